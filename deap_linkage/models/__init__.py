@@ -1,0 +1,1 @@
+"""Probability models of a population: numpy matrices in and out, and no DEAP."""

@@ -1,0 +1,1 @@
+"""Operators for DEAP's own loops."""

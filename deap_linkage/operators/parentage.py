@@ -1,0 +1,132 @@
+"""Which selection a pair of parents came from.
+
+DEAP hands ``mate`` clones, but a cloned fitness shares its tuple of weighted values with the
+original. That tuple's identity tells a clone's origin at once, even among equal genomes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from ..genome.codec import observed
+from ..genome.individuals import Individual, genes_of
+from ..models.base import Model
+
+# Enough for every island to keep its selections while the others mate.
+_MOST_SELECTIONS = 512
+_MOST_GENES_KEPT = 200_000_000
+_WITNESSES = 16
+
+
+def birthmark(individual: Individual) -> tuple:
+    """The weighted values that an individual shares with its clones; empty if it has no fitness."""
+    return getattr(getattr(individual, "fitness", None), "wvalues", ())
+
+
+def _signature(genes: Individual) -> int:
+    return hash(tuple(genes_of(genes)))
+
+
+class Selection:
+    """A snapshot of what ``select`` returned, and the model and children made from it."""
+
+    def __init__(self, chosen: Sequence[Individual], population: Sequence[Individual] = ()) -> None:
+        self.codec, self.rows = observed(chosen)
+        self.is_whole_input = 1 < len(chosen) == len(population) and (
+            set(map(id, chosen)) == set(map(id, population))
+        )
+        # Holding the tuples keeps their ids from being reused.
+        self.marks = {id(mark): mark for mark in map(birthmark, chosen) if mark}
+        self.model: Model | None = None
+        self.unborn: list[list] = []
+        #: A few of its children, by which a later population is known to descend from it.
+        self.witnesses: list[Individual] = []
+        #: Where its run begins among the crossover's models.
+        self.run_start = 0
+        self.spent = False
+
+    @cached_property
+    def signatures(self) -> set[int]:
+        return set(map(_signature, self.codec.decode(self.rows)))
+
+    def witness(self, child: Individual) -> None:
+        if len(self.witnesses) < _WITNESSES:
+            self.witnesses.append(child)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Ids and hashes mean nothing in another process.
+        state = {name: value for name, value in vars(self).items() if name != "signatures"}
+        return state | {"marks": list(self.marks.values())}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, marks={id(mark): mark for mark in state["marks"]})
+
+
+class Parentage:
+    """The selections that may yet be mated, in the order in which they claim a pair of parents."""
+
+    def __init__(self) -> None:
+        self._oldest_first: list[Selection] = []
+        self._claimants: list[Selection] = []
+        self._marks_survive_cloning = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_marks_survive_cloning": False}
+
+    def add(self, selection: Selection) -> None:
+        for earlier in self._oldest_first:
+            if earlier.model is not None and not earlier.spent:
+                earlier.spent, earlier.unborn = True, []
+        kept = [*self._oldest_first[1 - _MOST_SELECTIONS :], selection]
+        while len(kept) > 2 and sum(each.rows.size for each in kept) > _MOST_GENES_KEPT:
+            del kept[0]
+        self._oldest_first = kept
+        # The largest comes first, so a small selection of elites or migrants changes nothing.
+        self._claimants = sorted(reversed(kept), key=lambda each: 0 if each.spent else -len(each.rows))
+
+    def retire_ancestors(self, population: Sequence[Individual]) -> int | None:
+        """Forget the selections that bred this population. Return where their run began, if any did."""
+        marks = {id(mark) for mark in map(birthmark, population)}
+        bred = {
+            id(mark): each
+            for each in self._oldest_first
+            for mark in map(birthmark, each.witnesses)
+            if mark
+        }
+        mothers = [bred[mark] for mark in marks & bred.keys()]
+        related = mothers or [each for each in self._oldest_first if not marks.isdisjoint(each.marks)]
+        if not related:
+            # The population may have been copied, to a worker and back for instance.
+            signatures = set(map(_signature, population))
+            related = [
+                each
+                for each in self._oldest_first
+                if not signatures.isdisjoint(map(_signature, each.witnesses))
+            ]
+        self._oldest_first = [each for each in self._oldest_first if not (each.spent and each in mothers)]
+        return min((each.run_start for each in related), default=None)
+
+    def origin(self, first: Individual, second: Individual) -> Selection | None:
+        """The selection that holds both parents, or else one of them; None if they were never selected."""
+        marks = birthmark(first), birthmark(second)
+        found = self._claim(id(marks[0]), id(marks[1]), "marks")
+        if found is not None:
+            self._marks_survive_cloning = True
+        elif not (self._marks_survive_cloning and all(marks)):
+            found = self._claim(_signature(first), _signature(second), "signatures")
+            if found is None and not any(marks) and self._claimants:
+                # Both were mutated after they were selected.
+                found = self._claimants[0]
+        return found
+
+    def _claim(self, first: int, second: int, register: str) -> Selection | None:
+        partial = None
+        for selection in self._claimants:
+            members = getattr(selection, register)
+            if first in members and second in members:
+                return partial if partial is not None and selection.spent else selection
+            if partial is None and (first in members or second in members):
+                partial = selection
+        return partial

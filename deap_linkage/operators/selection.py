@@ -1,0 +1,59 @@
+"""The selection schemes of Harik's and Newman's papers. All rank a NaN fitness worst."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..genome.individuals import Individual
+from ..limits import whole, within
+from ..randomness import generator
+from ..ranking import ranks, score_of, tournament_winners
+
+
+def selTournamentWithoutReplacement(
+    individuals: Sequence[Individual], k: int, tournsize: int, fit_attr: str = "fitness"
+) -> list[Individual]:
+    """Select ``k`` winners of tournaments that everyone enters equally often.
+
+    ``toolbox.register("select", dl.selTournamentWithoutReplacement, tournsize=16)``
+    """
+    rank = _ranks(individuals, fit_attr)
+    winners = tournament_winners(rank, whole("k", k, 0), whole("tournsize", tournsize), generator())
+    return [individuals[index] for index in winners.tolist()]
+
+
+def selBlock(
+    individuals: Sequence[Individual], k: int, rate: float, fit_attr: str = "fitness"
+) -> list[Individual]:
+    """Block selection (Harik 1999, section II): the best ``1 / rate`` share the ``k`` places equally.
+
+    ``toolbox.register("select", dl.selBlock, rate=8)``. The result is shuffled, since DEAP mates neighbours.
+    """
+    rank, rng = _ranks(individuals, fit_attr), generator()
+    kept = max(1, round(len(rank) / within("The selection rate", rate, 1)))
+    best = np.lexsort((rng.random(len(rank)), -rank))[:kept]
+    return [individuals[index] for index in rng.permutation(np.resize(best, whole("k", k, 0))).tolist()]
+
+
+def selFractionalTournament(
+    individuals: Sequence[Individual], k: int, rate: float, fit_attr: str = "fitness"
+) -> list[Individual]:
+    """Tournaments whose mean size is ``rate`` (Newman 2005, section III).
+
+    ``toolbox.register("select", dl.selFractionalTournament, rate=1.5)`` holds half the tournaments
+    between two individuals, and fills the other places at random.
+    """
+    size, fraction = divmod(within("The selection rate", rate, 1), 1)
+    rank, rng, k = _ranks(individuals, fit_attr), generator(), whole("k", k, 0)
+    larger = min(k, int(k * fraction + rng.random()))
+    winners = [
+        tournament_winners(rank, larger, int(size) + 1, rng),
+        tournament_winners(rank, k - larger, int(size), rng),
+    ]
+    return [individuals[index] for index in rng.permutation(np.concatenate(winners)).tolist()]
+
+
+def _ranks(individuals: Sequence[Individual], fit_attr: str) -> np.ndarray:
+    if len(individuals) == 0:
+        raise ValueError("The population is empty. Create individuals before you select.")
+    return ranks([score_of(individual, fit_attr) for individual in individuals])
