@@ -1,0 +1,53 @@
+"""The logbook of a run, and its progress on the screen."""
+
+import sys
+from typing import Any
+
+from deap.tools import Logbook
+from tqdm import tqdm
+
+# Past this many generations a record covers a thousandth of the run so far, which bounds memory.
+_FULL_RECORDS = 10_000
+
+
+class Journal:
+    """A progress bar on a terminal, and DEAP's logbook lines elsewhere."""
+
+    def __init__(self, stats: Any, verbose: bool, max_evals: int | None) -> None:
+        self.logbook = Logbook()
+        self.logbook.header = ["gen", "nevals", "evals", "hits", "nan", "best", *(stats.fields if stats else [])]
+        self.logbook.header.append("stop")
+        self._stats = stats
+        self._recorded = {"gen": 0, "evals": 0, "hits": 0, "nan": 0}
+        on_terminal = verbose and sys.stderr.isatty()
+        self._bar = tqdm(total=max_evals, unit=" evals") if on_terminal else None
+        self._streams = verbose and not on_terminal
+
+    def show(self, evals: int, best: Any) -> None:
+        if self._bar is not None:
+            self._bar.set_postfix_str(f"best={best:.6g}" if isinstance(best, float) else f"best={best}", False)
+            self._bar.update(evals - self._bar.n)
+
+    def is_due(self, generation: int) -> bool:
+        return generation < _FULL_RECORDS or generation >= 1.001 * self._recorded["gen"]
+
+    def draft(self, totals: dict[str, Any], individuals: list) -> dict[str, Any]:
+        """A record, in which nevals, hits and nan count what has happened since the last."""
+        record = totals | {name: totals[name] - self._recorded[name] for name in ("hits", "nan")}
+        record["nevals"] = totals["evals"] - self._recorded["evals"]
+        if self._stats is not None and individuals:
+            record |= self._stats.compile(individuals)
+        else:
+            # A logbook cannot print unless each chapter has every record.
+            record |= {chapter: {} for chapter in self._stats} if isinstance(self._stats, dict) else {}
+        return record
+
+    def write(self, totals: dict[str, Any], record: dict[str, Any]) -> None:
+        self._recorded = totals
+        self.logbook.record(**record)
+        if self._streams:
+            print(self.logbook.stream)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()

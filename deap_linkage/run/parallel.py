@@ -1,0 +1,72 @@
+"""A ``map`` that sends work in chunks."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from multiprocessing.pool import Pool
+from typing import Any
+
+from ..limits import whole
+from .workers import Failure, attempt
+
+# A chunk this long makes its message cheap; a longer one only risks more if the run is killed.
+_CHUNK_SECONDS = 0.02
+_CHUNKS_PER_WORKER = 4
+_MOST_CHUNKS_PER_WORKER = 32
+
+
+class ChunkedMap:
+    """Wrap SCOOP's ``futures.map``, a ``multiprocessing`` pool's ``map`` or an executor's ``map``.
+
+    ``toolbox.register("map", dl.ChunkedMap(futures.map))``
+
+    Results come as a list, in order. Chunks are sized from how long the last call's items took:
+    cheap ones travel in bulk and dear ones alone, and chunks shrink towards the end of a batch, so
+    that no worker is left with a long tail.
+
+    :param workers: How many there are; by default SCOOP's count, or else the machine's cores.
+    """
+
+    def __init__(self, map_: Callable, workers: int | None = None) -> None:
+        if not callable(map_):
+            raise TypeError(f"ChunkedMap takes a map function, such as pool.map, not {map_!r}.")
+        pool = getattr(map_, "__self__", None)
+        # Pool.map would bundle our chunks again, and hold every result back until the last.
+        self._map = pool.imap if isinstance(pool, Pool) else map_
+        self._workers = None if workers is None else whole("workers", workers)
+        self._seconds_each: float | None = None
+
+    def __call__(self, function: Callable, *iterables: Iterable) -> list:
+        results = []
+        for result in self.stream(function, *iterables):
+            results.append(result.throw() if isinstance(result, Failure) else result)
+        return results
+
+    def stream(self, function: Callable, *iterables: Iterable) -> Iterator:
+        """Yield results in order as they arrive, with a Failure in the place of each call that raised."""
+        calls, seconds = list(zip(*iterables, strict=False)), 0.0
+        for results, took in self._map(partial(_run_chunk, function), self._chunks(calls)):
+            seconds += took
+            self._seconds_each = seconds / len(calls)
+            yield from results
+
+    def _chunks(self, calls: list[tuple]) -> list[list[tuple]]:
+        workers = self._workers or getattr(sys.modules.get("scoop"), "SIZE", None) or os.cpu_count() or 1
+        if self._seconds_each is None:
+            largest, smallest = -(-len(calls) // (_MOST_CHUNKS_PER_WORKER * workers)), 1
+        else:
+            largest = max(1, int(_CHUNK_SECONDS / max(self._seconds_each, 1e-9)))
+            smallest = max(1, min(largest // 10, len(calls) // (_CHUNKS_PER_WORKER * workers)))
+        chunks, start = [], 0
+        while start < len(calls):
+            size = max(smallest, min(largest, (len(calls) - start) // (_CHUNKS_PER_WORKER * workers)))
+            chunks.append(calls[start : start + size])
+            start += size
+        return chunks
+
+
+def _run_chunk(function: Callable, calls: list[tuple]) -> tuple[list[Any], float]:
+    began = time.perf_counter()
+    return [attempt(function, *args) for args in calls], time.perf_counter() - began

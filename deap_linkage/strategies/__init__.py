@@ -1,0 +1,1 @@
+"""Strategies with ``generate`` and ``update``, shaped like ``deap.cma.Strategy``."""

@@ -1,0 +1,53 @@
+"""The compact GA (Harik 1999, section III)."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ..genome.codec import Genes
+from ..genome.individuals import Individual
+from ..limits import whole
+from ..ranking import Score
+from .vector import Probabilities, VectorStrategy
+
+
+class CompactGA(VectorStrategy):
+    """Sample ``lambda_`` individuals, and let the best compete against each of the others.
+
+    :param popsize: The population N that it mimics; each competition moves probabilities by 1/N.
+        By default it is doubled in restarts.
+    :param lambda_: The batch size, which is the paper's selection rate S.
+    :param margin: Keeps a bit's probability within ``[margin, 1 - margin]``. The default is 1/genes,
+        or 0, as in the paper, when ``popsize`` is given.
+    :param elitism: The best so far enters every competition.
+    :param probabilities: Where to start: for each gene the probability of 1, or those of all its values.
+
+    ``strategy = dl.CompactGA(100, popsize=500)``. See :class:`Strategy` for the other arguments.
+    """
+
+    def __init__(
+        self,
+        genes: Genes,
+        *,
+        popsize: int | None = None,
+        lambda_: int = 2,
+        margin: float | None = None,
+        elitism: bool = False,
+        probabilities: Probabilities | None = None,
+        seed: int | None = None,
+        names: Sequence[str] | None = None,
+        initial: Iterable[Individual] = (),
+    ) -> None:
+        size = None if popsize is None else whole("popsize", popsize)
+        super().__init__(genes, size, lambda_, margin, elitism, probabilities, seed, names, initial)
+
+    @property
+    def popsize(self) -> int:
+        """The population that it mimics now."""
+        return int(self._size)
+
+    def _learn(self, rows: np.ndarray, scores: list[Score]) -> None:
+        winner = scores.index(max(scores))
+        for loser in range(len(rows)):
+            if loser != winner:
+                self._vector.compete(rows[winner], rows[loser], 1 / self._size)

@@ -1,0 +1,144 @@
+"""Select, fit a model, sample it, replace: the loop of the ECGA, MIMIC and hBOA, written once."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ..genome.codec import Genes
+from ..genome.individuals import Individual
+from ..limits import MAX_BATCH_GENES, batch_size, check_linkable, whole
+from ..linkage import Linkage
+from ..models.base import Model, checked, fitted, sampled
+from ..ranking import Score, ranks, tournament_winners
+from .base import Strategy
+from .replacement import restricted_tournament
+
+_REPLACEMENTS = ("restricted", "full")
+_LEAST_POPSIZE = 50
+_MOST_POPSIZE = 200_000
+_HISTORY = 200
+
+
+class ModelStrategy(Strategy):
+    """A population whose every generation is sampled from a model of its tournament winners.
+
+    :param model: An unfitted :class:`Model`; each generation fits a copy.
+    :param popsize: By default the population starts small, and starts again twice as large
+        whenever it converges or stops improving.
+    :param tournsize: The size of the tournaments, which are held without replacement.
+    :param replacement: ``"restricted"`` tournament replacement, or ``"full"``, where the children
+        replace the population.
+
+    See :class:`Strategy` for the other arguments.
+    """
+
+    def __init__(
+        self,
+        genes: Genes,
+        model: Model,
+        *,
+        popsize: int | None = None,
+        tournsize: int = 4,
+        replacement: str = "restricted",
+        seed: int | None = None,
+        names: Sequence[str] | None = None,
+        initial: Iterable[Individual] = (),
+    ) -> None:
+        super().__init__(genes, seed=seed, names=names, initial=initial)
+        check_linkable(len(self.codec), int(self.codec.sizes.sum()))
+        if replacement not in _REPLACEMENTS:
+            raise ValueError(f"replacement must be one of {_REPLACEMENTS}, not {replacement!r}.")
+        self._template, self.replacement = checked(model), replacement
+        self.tournsize = whole("tournsize", tournsize, 2)
+        self._given_popsize = None if popsize is None else batch_size("popsize", popsize, len(self.codec))
+        self.reset()
+
+    @property
+    def model(self) -> Model | None:
+        """The current model, or None before the first."""
+        return self.history[-1] if self.history else None
+
+    @property
+    def converged(self) -> bool:
+        """All the selected individuals are the same."""
+        return self._converged
+
+    @property
+    def finished(self) -> bool:
+        return self._given_popsize is not None and self._converged
+
+    def _linkage(self) -> Linkage:
+        return super()._linkage() if self._most_informative is None else self._most_informative.groups
+
+    def _begin(self) -> None:
+        # A gene's values need a few carriers each, or selection cannot tell them apart.
+        self.popsize = self._given_popsize or max(_LEAST_POPSIZE, 2 * int(self.codec.sizes.max()))
+        #: The latest generations' models.
+        self.history: deque[Model] = deque(maxlen=_HISTORY)
+        self._most_informative: Model | None = None
+        self._seeds: tuple[np.ndarray, list[Score]] = self._rows([]), []
+        self._restart()
+
+    def _restart(self) -> None:
+        self._members, self._scores = self._seeds[0], list(self._seeds[1])
+        self._size = 0
+        self._best: Score = ()
+        self._idle = self._generation = 0
+        self._converged = False
+
+    def _warm(self, rows: np.ndarray, scores: list[Score]) -> None:
+        best_first = np.argsort(-ranks(scores), kind="stable")[: self._given_popsize]
+        self._seeds = rows[best_first], [scores[index] for index in best_first]
+        if self._given_popsize is None:
+            self.popsize = max(self.popsize, len(rows))
+        self._restart()
+        self._advance()
+
+    def _ask(self) -> np.ndarray:
+        count = self._size + self.popsize - len(self._members)
+        if self._size:
+            return sampled(self.history[-1], count, self._rng)
+        return self._rng.integers(self.codec.sizes, size=(count, len(self.codec)), dtype=self.codec.dtype)
+
+    def _tell(self, rows: np.ndarray, scores: list[Score]) -> None:
+        self._members = np.concatenate([self._members, rows])
+        self._scores += scores
+        self._advance()
+
+    def _advance(self) -> None:
+        """Once the children, which follow the first ``_size`` members, are all in, make the next model."""
+        if len(self._members) < self._size + self.popsize:
+            return
+        rank = self._replace()
+        selected = self._members[tournament_winners(rank, self._size, self.tournsize, self._rng)]
+        self._converged = bool((selected == selected[0]).all())
+        if self._given_popsize is None and (self._converged or self._stalled()):
+            self.popsize = min(2 * self.popsize, _MOST_POPSIZE, MAX_BATCH_GENES // len(self.codec))
+            self._restart()
+            return
+        model = fitted(self._template, selected, self.codec.alphabets, self._rng)
+        self.history.append(model)
+        if self._most_informative is None or model.information > self._most_informative.information:
+            self._most_informative = model
+
+    def _replace(self) -> np.ndarray:
+        """Keep the survivors, and return their ranks."""
+        rank = ranks(self._scores)
+        if self._size and self.replacement == "restricted":
+            survivors = restricted_tournament(self._members, rank, self._size, self.codec.sizes, self._rng)
+        else:
+            survivors = np.arange(self._size, len(rank))
+        self._members, self._size = self._members[survivors], len(survivors)
+        self._scores = [self._scores[index] for index in survivors.tolist()]
+        return rank[survivors]
+
+    def _stalled(self) -> bool:
+        """Niches, ties and noise all keep a population from converging, so progress is watched too."""
+        # The mark is the score that a tenth reach: the very best is too often a lucky one.
+        mark = sorted(self._scores)[-1 - self._size // 10]
+        self._idle = 0 if mark > self._best else self._idle + 1
+        self._best, self._generation = max(self._best, mark), self._generation + 1
+        return self._idle > 2 + self._generation / 8

@@ -1,0 +1,133 @@
+"""What the compact GA and PBIL share: one probability vector, its margins, elitism and restarts."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from numbers import Real
+
+import numpy as np
+
+from ..genome.codec import Genes
+from ..genome.individuals import Individual
+from ..limits import batch_size, within
+from ..models.probability_vector import ProbabilityVector, default_margin
+from ..ranking import Score, ranks
+from .base import Strategy
+
+#: One probability for all bits, or for each gene that of its second value, or those of all its values.
+Probabilities = float | Sequence[float | Sequence[float]]
+
+_FIRST_SIZE = 2
+_HISTORY_CELLS = 4_000_000
+
+
+class VectorStrategy(Strategy):
+    """A strategy whose state is a probability vector, which moves at a pace of one over ``size``.
+
+    With no size given it follows the smart restart of Doerr and Zheng: start with 2, and start
+    again with twice the size after 8 times its square in evaluations.
+    """
+
+    def __init__(
+        self,
+        genes: Genes,
+        size: float | None,
+        lambda_: int,
+        margin: float | None,
+        elitism: bool,
+        probabilities: Probabilities | None,
+        seed: int | None,
+        names: Sequence[str] | None,
+        initial: Iterable[Individual],
+    ) -> None:
+        super().__init__(genes, seed=seed, names=names, initial=initial)
+        self.lambda_ = batch_size("lambda_", lambda_, len(self.codec), 1 if elitism else 2)
+        self._given_size, self.elitism = size, elitism
+        if margin is None:
+            margin = default_margin(len(self.codec)) if size is None else 0.0
+        self.margin = within("margin", margin, 0, 0.5)
+        self._given_cells = None if probabilities is None else _cells(probabilities, self.codec.sizes)
+        self.reset()
+
+    @property
+    def probabilities(self) -> np.ndarray | list[np.ndarray]:
+        """For two-valued genes, each one's probability of its second value; otherwise an array per gene."""
+        cells = self._vector.cells.copy()
+        return cells[1::2] if (self.codec.sizes == 2).all() else np.split(cells, self.codec.starts[1:])
+
+    @property
+    def converged(self) -> bool:
+        """Every probability has reached 0, 1 or its margin."""
+        return self._vector.converged
+
+    @property
+    def finished(self) -> bool:
+        return self._given_size is not None and self.margin == 0 and self.converged
+
+    def _begin(self) -> None:
+        self._size = self._given_size or _FIRST_SIZE
+        self._start_cells = self._given_cells
+        self._restart()
+        self._told = self._steps = 0
+        self._stride = 1
+        #: Evenly spaced pairs of (individuals so far, all genes' probabilities side by side).
+        self.history = [(0, self._vector.cells.copy())]
+
+    def _restart(self) -> None:
+        self._vector = ProbabilityVector(self.codec.sizes, self.margin, self._start_cells)
+        self._elite: tuple[np.ndarray, Score] | None = None
+        self._spent = 0
+
+    def _warm(self, rows: np.ndarray, scores: list[Score]) -> None:
+        best_first = np.argsort(-ranks(scores), kind="stable")
+        # Most of the way to the better ones, which leaves room to find what they all lack.
+        self._vector.blend(self._vector.frequencies(rows[best_first[: -(-len(rows) // 4)]]), 0.75)
+        self._start_cells = self._vector.cells.copy()
+        if self.elitism:
+            self._elite = rows[best_first[0]], scores[best_first[0]]
+
+    def _ask(self) -> np.ndarray:
+        return self._vector.sample(self.lambda_, self._rng)
+
+    def _tell(self, rows: np.ndarray, scores: list[Score]) -> None:
+        self._spent += len(rows)
+        self._told += len(rows)
+        if self._elite is not None:
+            rows, scores = np.vstack([rows, self._elite[0]]), [*scores, self._elite[1]]
+        if self.elitism:
+            best = scores.index(max(scores))
+            self._elite = rows[best], scores[best]
+        self._learn(rows, scores)
+        self._record()
+        if self._given_size is None and self._spent >= self._allowance():
+            self._size *= 2
+            self._restart()
+
+    def _allowance(self) -> float:
+        return 8 * self._size**2
+
+    def _record(self) -> None:
+        self._steps += 1
+        if self._steps % self._stride == 0:
+            self.history.append((self._told, self._vector.cells.copy()))
+            if len(self.history) > min(512, _HISTORY_CELLS // len(self._vector.cells)):
+                self.history, self._stride = self.history[::2], 2 * self._stride
+
+    @abstractmethod
+    def _learn(self, rows: np.ndarray, scores: list[Score]) -> None:
+        """Move the vector."""
+
+
+def _cells(probabilities: Probabilities, sizes: np.ndarray) -> np.ndarray:
+    given = list(probabilities) if isinstance(probabilities, Iterable) else [probabilities] * len(sizes)
+    if len(given) != len(sizes):
+        raise ValueError(f"probabilities has {len(given)} entries. Give one for each of {len(sizes)} genes.")
+    tables = [np.array([1 - float(each), each] if isinstance(each, Real) else each, float) for each in given]
+    for gene, (table, size) in enumerate(zip(tables, sizes, strict=True)):
+        if table.shape != (size,) or not (table >= 0).all() or abs(table.sum() - 1) > 0.011:
+            raise ValueError(
+                f"The probabilities of gene {gene} are {given[gene]!r}. Give {size} numbers that sum to 1, "
+                "or, for a gene with two values, the probability of the second."
+            )
+    return np.concatenate(tables)
