@@ -1,0 +1,38 @@
+"""MIMIC (De Bonet, Isbell and Viola 1997)."""
+
+from collections.abc import Iterable, Sequence
+
+from ..genome.codec import Genes
+from ..genome.individuals import Individual
+from ..models.chain import ChainModel
+from .population import ModelStrategy
+
+
+class MIMIC(ModelStrategy):
+    """A :class:`ModelStrategy` over the :class:`ChainModel`.
+
+    ``dl.MIMIC(40)`` learns a chain, and ``dl.MIMIC(40, tree=True)`` a Chow-Liu tree.
+    """
+
+    def __init__(
+        self,
+        genes: Genes,
+        *,
+        tree: bool = False,
+        popsize: int | None = None,
+        tournsize: int = 4,
+        replacement: str = "restricted",
+        seed: int | None = None,
+        names: Sequence[str] | None = None,
+        initial: Iterable[Individual] = (),
+    ) -> None:
+        super().__init__(
+            genes,
+            ChainModel(tree),
+            popsize=popsize,
+            tournsize=tournsize,
+            replacement=replacement,
+            seed=seed,
+            names=names,
+            initial=initial,
+        )
