@@ -1,0 +1,83 @@
+"""What the benchmarks share: DEAP classes, runs to a target, parallel repeats and tables."""
+
+import argparse
+import math
+import random
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from deap import base, creator
+from tqdm import tqdm
+
+import deap_linkage as dl
+
+creator.create("BenchmarkFitness", base.Fitness, weights=(1.0,))
+creator.create("BenchmarkList", list, fitness=creator.BenchmarkFitness)
+Fitness, Individual = creator.BenchmarkFitness, creator.BenchmarkList
+
+
+def parser(description, runs):
+    options = argparse.ArgumentParser(description=description)
+    options.add_argument("--runs", type=int, default=runs, help="seeds for each figure")
+    options.add_argument("--first-seed", type=int, default=0)
+    options.add_argument("--figures", type=Path, default=Path("docs/figures"), help="where plots go")
+    return options
+
+
+def seeds(options):
+    return range(options.first_seed, options.first_seed + options.runs)
+
+
+def save(figure, options, name):
+    options.figures.mkdir(parents=True, exist_ok=True)
+    figure.savefig(options.figures / name, dpi=90)
+    print(f"Wrote {options.figures / name}")
+
+
+def toolbox_for(strategy, evaluate, kind=Individual):
+    toolbox = base.Toolbox()
+    toolbox.register("generate", strategy.generate, kind)
+    toolbox.register("update", strategy.update)
+    toolbox.register("evaluate", evaluate)
+    return toolbox
+
+
+def random_population(count, length, values=2, kind=Individual):
+    return [kind(random.choices(range(values), k=length)) for _ in range(count)]
+
+
+def solve(strategy, problem, budget):
+    """Run until the problem notes its target. Return the evaluations that took, or infinity, and the log."""
+    _, log = dl.eaGenerateUntil(
+        toolbox_for(strategy, problem), budget, callback=lambda _: problem.solved_at, verbose=False
+    )
+    return problem.solved_at or math.inf, log
+
+
+def over_seeds(function, cases, seeds):
+    """``{case: [function(*case, seed) for seed in seeds]}``, on every core and with a progress bar."""
+    jobs = [(*case, seed) for case in cases for seed in seeds]
+    with ProcessPoolExecutor() as pool:
+        done = pool.map(function, *zip(*jobs, strict=True))
+        results = iter(list(tqdm(done, function.__name__, len(jobs), leave=False, disable=None)))
+    return {case: [next(results) for _ in seeds] for case in cases}
+
+
+def geometric_mean(values):
+    return float(np.exp(np.log(values).mean()))
+
+
+def print_table(title, header, rows):
+    """Print Markdown, ready for the docs."""
+    print(f"\n{title}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(_cell, row)) + " |", flush=True)
+
+
+def _cell(value):
+    if isinstance(value, str):
+        return value
+    if not math.isfinite(value):
+        return "failed"
+    return f"{value:,.0f}" if abs(value) >= 100 or isinstance(value, int) else f"{value:.3g}"

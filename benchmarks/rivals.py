@@ -1,0 +1,116 @@
+"""Other optimisers, run live. Each calls ``fitness`` until that raises Stop."""
+
+import contextlib
+import csv
+import math
+import random
+from functools import cache
+from pathlib import Path
+
+from deap import algorithms, base, tools
+
+import deap_linkage as dl
+
+from .harness import Individual, toolbox_for
+
+
+class Stop(Exception):
+    """The budget is spent, or the problem solved."""
+
+
+class Meter:
+    """Counts every call, and notes each new best as (evaluations, value)."""
+
+    def __init__(self, fitness, budget):
+        self.fitness, self.budget = fitness, budget
+        self.calls, self.curve = 0, [(0, -math.inf)]
+
+    @property
+    def done(self):
+        return self.calls >= self.budget or bool(getattr(self.fitness, "solved_at", None))
+
+    def __call__(self, genes):
+        if self.done:
+            raise Stop
+        value = self.fitness(genes)
+        self.calls += 1
+        if value > self.curve[-1][1]:
+            self.curve.append((self.calls, value))
+        return value
+
+    def best_at(self, calls):
+        return max(value for at, value in self.curve if at <= calls)
+
+
+def measure(optimiser, genes, fitness, budget, seed):
+    random.seed(seed)
+    meter = Meter(fitness, budget)
+    with contextlib.suppress(Stop):
+        optimiser([range(2)] * genes if isinstance(genes, int) else genes, meter)
+    return meter
+
+
+def recorded():
+    """Median evaluations of P3, DSMGA-II and GOMEA on the suite; infinite where the median run failed."""
+    with open(Path(__file__).with_name("peers.csv")) as file:
+        return {
+            row["problem"]: {peer: float(row[peer] or "inf") for peer in ("p3", "dsmga2", "gomea")}
+            for row in csv.DictReader(file)
+        }
+
+
+def linkage_search(genes, meter):
+    dl.eaGenerateUntil(toolbox_for(dl.LinkageSearch(genes), meter), verbose=False)
+
+
+def _cached(meter):
+    """Repeats are free, up to a point: an optimiser that only repeats itself is stopped."""
+    paid = cache(meter)
+
+    def evaluate(genes):
+        if paid.cache_info().hits > 100 * meter.budget:
+            raise Stop
+        return paid(tuple(genes))
+
+    return evaluate
+
+
+def hill_climber(genes, meter):
+    """First improvement, restarted at each local optimum, with a cache."""
+    evaluate = _cached(meter)
+    moves = [(gene, value) for gene, values in enumerate(genes) for value in values]
+    while True:
+        row, improved = [random.choice(values) for values in genes], True
+        score = evaluate(row)
+        while improved:
+            improved = False
+            for gene, value in random.sample(moves, len(moves)):
+                trial = [*row[:gene], value, *row[gene + 1 :]]
+                if (tried := evaluate(trial)) > score:
+                    row, score, improved = trial, tried, True
+
+
+def ea_simple(genes, meter):
+    """The settings of DEAP's OneMax tutorial, at a population of 50 and with a cache."""
+    evaluate, toolbox = _cached(meter), base.Toolbox()
+    toolbox.register("evaluate", lambda individual: (evaluate(individual),))
+    toolbox.register("select", tools.selTournament, tournsize=3)
+    toolbox.register("mate", tools.cxTwoPoint)
+    toolbox.register("mutate", tools.mutUniformInt, low=0, up=[len(each) - 1 for each in genes], indpb=0.1)
+    population = [Individual(random.choice(values) for values in genes) for _ in range(50)]
+    algorithms.eaSimple(population, toolbox, 0.5, 0.2, 10**9, verbose=False)
+
+
+def gomea(genes, meter):
+    """The gomea package with its linkage tree. It takes bits only, and stops when it is shown its target."""
+    import gomea as package
+
+    class Fitness(package.fitness.BBOFitnessFunctionDiscrete):
+        def objective_function(self, objective_index, variables):
+            if meter.done:
+                return 2e300
+            value = meter(list(variables))
+            return value if value > -1e300 else -1e300
+
+    tree, fitness = package.linkage.LinkageTree(), Fitness(len(genes), value_to_reach=1e300)
+    package.DiscreteGOMEA(fitness=fitness, linkage_model=tree, random_seed=random.randrange(1, 2**31)).run()

@@ -1,0 +1,42 @@
+"""Follows each gene's average effect, which shows through noise and ruggedness that stop a climber."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..models.probability_vector import ProbabilityVector, default_margin
+from ..ranking import ranks
+from .climbing import Opening
+from .ledger import Ledger, Task
+from .scheduler import Part
+
+_SAMPLES, _SELECTED = 20, 5
+
+
+class Averaging(Part):
+    """PBIL, started again at half the learning rate whenever it has had time to converge."""
+
+    def __init__(self, ledger: Ledger, opening: Opening) -> None:
+        super().__init__(ledger)
+        self._opening = opening
+        self._restart(0.4)
+
+    @property
+    def share(self) -> float:
+        return 1.0 if self.ledger.noise else 0.15
+
+    def task(self) -> Task[None] | None:
+        return self._step() if self._opening.is_long_past else None
+
+    def _restart(self, rate: float) -> None:
+        sizes = self.ledger.sizes
+        self._vector, self._rate = ProbabilityVector(sizes, default_margin(len(sizes))), rate
+        self._steps_left = 2 * np.sqrt(len(self.ledger.gene_of)) / rate
+
+    def _step(self) -> Task[None]:
+        rows = self._vector.sample(_SAMPLES, self.ledger.rng)
+        best = np.argsort(-ranks((yield from self.ledger.scores(list(rows)))), kind="stable")[:_SELECTED]
+        self._vector.blend(self._vector.frequencies(rows[best]), self._rate)
+        self._steps_left -= 1
+        if self._steps_left <= 0:
+            self._restart(self._rate / 2)

@@ -1,0 +1,100 @@
+"""Shrinking a set of changes to a smallest one that still has some effect."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from .ledger import Ledger, Task
+
+_STRANGER, _LINKED, _NEAR, _NEIGHBOUR = range(4)
+
+
+class Overtaken(Exception):
+    """Another task has found, or is finding, what this bisection was after."""
+
+
+class Graph:
+    """Which genes are known to interact. It steers bisection to the likeliest genes first."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self.around: dict[int, set[int]] = defaultdict(set)
+        #: Genes that bisections under way have found to be needed.
+        self.claimed: list[int] = []
+        self._kinds = np.full(len(ledger.sizes), _STRANGER)
+        # How often a gene of each kind was the one sought, and how often chance would have had it so.
+        self._found, self._expected = np.ones((3, 4)), np.ones((3, 4))
+
+    def link(self, genes: Iterable[int]) -> None:
+        genes = list(genes)
+        self._kinds[genes] = _LINKED
+        for gene in genes:
+            self.around[gene].update(other for other in genes if other != gene)
+
+    def smallest(
+        self,
+        features: np.ndarray,
+        has_effect: Callable[[np.ndarray], Task[bool]],
+        most: int,
+        anchors: tuple[int, ...] = (),
+    ) -> Task[np.ndarray | None]:
+        """A small subset with the effect, which ``features`` have and no change lacks; None if over ``most``.
+
+        Each round finds the shortest prefix that has the effect, whose last member is thus needed.
+        """
+        claims: list[int] = []
+        try:
+            return (yield from self._shrink(features, has_effect, most, anchors, claims))
+        finally:
+            for gene in claims:
+                self.claimed.remove(gene)
+
+    def _shrink(
+        self,
+        features: np.ndarray,
+        has_effect: Callable[[np.ndarray], Task[bool]],
+        most: int,
+        anchors: tuple[int, ...],
+        claims: list[int],
+    ) -> Task[np.ndarray | None]:
+        gene_of = self._ledger.gene_of
+        kept, rest = features[:0], self._ledger.rng.permutation(features)
+        while len(rest):
+            genes = [*anchors, *claims]
+            stage, kinds = self._relate(gene_of[rest], genes)
+            odds = (self._found[stage] / self._expected[stage])[kinds]
+            order = np.argsort(-odds, kind="stable")
+            rest, running = rest[order], odds[order].cumsum()
+            low, high = 0, len(rest)
+            while high - low > 1:
+                half = ((running[low - 1] if low else 0) + running[high - 1]) / 2
+                middle = min(max(int(running.searchsorted(half)) + 1, low + 1), high - 1)
+                if (yield from has_effect(np.concatenate([kept, rest[:middle]]))):
+                    high = middle
+                else:
+                    low = middle
+            self._found[stage, kinds[order[low]]] += 1
+            self._expected[stage] += np.bincount(kinds, minlength=4) / len(kinds)
+            gene = int(gene_of[rest[low]])
+            # Two bisections that meet in a gene with no known links are most likely after the same set.
+            if gene in self.claimed and not self.around[gene] and not anchors:
+                raise Overtaken
+            claims.append(gene)
+            self.claimed.append(gene)
+            kept, rest = np.append(kept, rest[low]), rest[:low]
+            if len(rest) == 0 or (yield from has_effect(kept)):
+                break
+            if len(kept) >= most:
+                return None
+        return kept
+
+    def _relate(self, candidates: np.ndarray, genes: list[int]) -> tuple[int, np.ndarray]:
+        """Whether any genes are in hand, and have links; and how each candidate stands to them."""
+        kinds = self._kinds.copy()
+        neighbours = set().union(*(self.around[gene] for gene in genes))
+        kinds[list(set().union(*(self.around[gene] for gene in neighbours)))] = _NEAR
+        kinds[list(neighbours)] = _NEIGHBOUR
+        return bool(genes) + bool(neighbours), kinds[candidates]

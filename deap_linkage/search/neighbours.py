@@ -1,0 +1,109 @@
+"""Small random changes to the best row: the swaps that constraints call for, and drift over ties."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from .climbing import Opening
+from .ledger import Ledger, Task, level
+from .scheduler import Part
+
+_STEPS = 24
+_CANDIDATES = 48
+_SCREENED_SHARE = 0.8
+_OUTLYING_DEVIATIONS = 3
+_CLIFF_HEIGHT = 6
+
+
+class _Effects:
+    """Each value's own effect on the level, learned by a Kalman filter that ignores cliffs.
+
+    A loss far beyond the prediction is taken for a broken constraint, which says nothing of worth.
+    """
+
+    def __init__(self, features: int, typical_change: float) -> None:
+        self.means, self.variances = np.zeros(features), np.ones(features)
+        self._unit, self._error = typical_change, 0.1
+        self.cliff_rate = 0.0
+
+    def learn(self, on: np.ndarray, off: np.ndarray, change: float) -> None:
+        gaining, losing = self.variances[on], self.variances[off]
+        surprise = change / self._unit - float((self.means[on] - self.means[off]).sum())
+        doubt = float((gaining + losing).sum())
+        total = doubt + self._error
+        self.cliff_rate += 0.03 * ((not surprise > -_CLIFF_HEIGHT * len(on)) - self.cliff_rate)
+        if -_OUTLYING_DEVIATIONS * math.sqrt(total + 1) < surprise < 1e6:
+            self.means[on] += gaining * (surprise / total)
+            self.means[off] -= losing * (surprise / total)
+            self.variances[on] *= 1 - gaining / total
+            self.variances[off] *= 1 - losing / total
+            self._error = max(1e-3, self._error + 0.02 * (min(surprise * surprise, 9) - total))
+
+
+class Neighbours(Part):
+    """Change a few genes, now and then many, and keep what is no worse.
+
+    Most steps are screened: of several candidates, the one with the least predicted gain is tried.
+    At a local optimum a large gain is too good to be true, and a small one often is not.
+    """
+
+    def __init__(self, ledger: Ledger, opening: Opening) -> None:
+        super().__init__(ledger)
+        self._opening = opening
+        self._row, self._score = ledger.elite, ledger.elite_score
+        self._effects: _Effects | None = None
+        self._failures = 0
+
+    @property
+    def share(self) -> float:
+        """High at the edge of a constraint, where single changes and mixing both fail, while it pays."""
+        cliff_rate = 0.0 if self._effects is None else self._effects.cliff_rate
+        return 0.25 + 15 * (cliff_rate / (1 + self._failures / (1 + self.ledger.move_count))) ** 2
+
+    def task(self) -> Task[None] | None:
+        return self._walk() if self._opening.done and len(self.ledger.variable) else None
+
+    def _walk(self) -> Task[None]:
+        ledger = self.ledger
+        if ledger.noise or ledger.elite_score > self._score:
+            self._row, self._score = ledger.elite, ledger.elite_score
+        effects = self._effects = self._effects or self._effects_from_the_climb()
+        for moves in self._proposals(effects):
+            before, before_score = self._row, self._score
+            row = ledger.changed(before, moves)
+            if ledger.recall(row) is not None:
+                continue
+            score = yield from ledger.score(row)
+            (genes,) = (row != before).nonzero()
+            starts = ledger.starts[genes]
+            effects.learn(starts + row[genes], starts + before[genes], level(score) - level(before_score))
+            self._failures = 0 if score > before_score else self._failures + 1
+            if score >= self._score:
+                self._row, self._score = row, score
+
+    def _effects_from_the_climb(self) -> _Effects:
+        """The climb has already paid for each single change."""
+        ledger, moves = self.ledger, self.ledger.moves(self._row)
+        recalled = {move: ledger.recall(ledger.changed(self._row, move)) for move in moves.tolist()}
+        changes = {move: level(score) - level(self._score) for move, score in recalled.items() if score is not None}
+        sizes = [abs(change) for change in changes.values() if 0 < abs(change) < math.inf]
+        effects = _Effects(len(ledger.gene_of), float(np.quantile(sizes, 0.25)) if sizes else ledger.noise or 1.0)
+        current = (ledger.starts + self._row)[ledger.gene_of]
+        for move, change in changes.items():
+            effects.learn(np.array([move]), current[[move]], change)
+        return effects
+
+    def _proposals(self, effects: _Effects) -> list[np.ndarray]:
+        ledger, rng = self.ledger, self.ledger.rng
+        # Most steps change two or three genes, and a heavy tail reaches further.
+        counts = np.minimum(rng.zipf(2, _STEPS) + (rng.random(_STEPS) < 0.85), len(ledger.variable))
+        genes = rng.choice(ledger.variable, (_CANDIDATES, counts.sum()))
+        moves, starts = ledger.random_moves(self._row, genes), counts.cumsum() - counts
+        doubt = 0.5 * np.sqrt(effects.variances[moves]) * rng.normal(size=moves.shape)
+        changes = effects.means[moves] - effects.means[ledger.starts[genes] + self._row[genes]] + doubt
+        gains = np.add.reduceat(changes, starts, axis=1)
+        least_gain = np.where(gains > 0, gains, 1e9 - gains).argmin(axis=0)
+        chosen = np.where(rng.random(_STEPS) < _SCREENED_SHARE, least_gain, 0)
+        return np.split(moves[chosen.repeat(counts), np.arange(counts.sum())], starts[1:])

@@ -1,0 +1,97 @@
+"""Linkage from rankings alone, which survives noise and any monotone warp of the fitness."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..linkage import Group
+from .bisection import Graph
+from .climbing import Climber, Opening
+from .ledger import Ledger, Task, level
+from .probing import Probing
+from .scheduler import Part
+
+_LARGEST_CONTEXT = 10
+_TRIALS_TO_TRUST, _CONFIRMED_TO_TRUST = 5, 0.7
+
+
+class Preferences(Part):
+    """A change that is bad for the elite may be good once other genes have changed.
+
+    Those genes are bisected to the fewest that reverse the preference. With the change itself
+    they make a group, which is then tried on the elite as one move.
+    """
+
+    def __init__(self, ledger: Ledger, opening: Opening, probing: Probing) -> None:
+        super().__init__(ledger)
+        self._opening, self._probing, self._graph = opening, probing, Graph(ledger)
+        self._attempts = np.where(ledger.sizes > 1, 0.0, np.inf)
+        self._strengths: dict[Group, float] = {}
+        self._trials = self._confirmed = 0
+        self._keenness = 1.5
+
+    @property
+    def share(self) -> float:
+        """High for its first pass over the genes, if its groups hold and probing has not found them already."""
+        keenness = 0.1 if self._probing.has_model else self._keenness
+        return 0.1 + keenness * ((self._confirmed + 1) / (self._trials + 1)) ** 3
+
+    def interactions(self) -> dict[Group, float]:
+        """Chance reverses preferences too, so groups count only if most hold in a second background."""
+        enough = self._trials >= _TRIALS_TO_TRUST and self._confirmed >= _CONFIRMED_TO_TRUST * self._trials
+        return self._strengths if enough else {}
+
+    def task(self) -> Task[None] | None:
+        return self._search() if self._opening.is_long_past and len(self.ledger.variable) > 1 else None
+
+    def _search(self) -> Task[None]:
+        ledger, rng, base = self.ledger, self.ledger.rng, self.ledger.elite
+        gene = int((self._attempts + rng.random(len(base))).argmin())
+        self._keenness = 1.5 / (1 + self._attempts[gene]) ** 2
+        self._attempts[gene] += 1
+        (move,) = ledger.random_moves(base, np.array([gene]))
+
+        def prefers(context: np.ndarray, background: np.ndarray = base) -> Task[bool]:
+            row = ledger.changed(background, context)
+            return ledger.beats(ledger.changed(row, move), row)
+
+        chosen = (rng.random(len(base)) < rng.uniform(0.5, 1.1)) & (ledger.sizes > 1)
+        # Leaving out known partners makes any reversal news.
+        chosen[[gene, *self._graph.around[gene]]] = False
+        context = ledger.random_moves(base, chosen.nonzero()[0])
+        if not (yield from prefers(context)) or (yield from prefers(context[:0])):
+            return
+        found = yield from self._graph.smallest(context, prefers, _LARGEST_CONTEXT, (gene,))
+        if found is None:
+            self._trials += 1
+            return
+        moves = np.append(found, move)
+        genes = ledger.gene_of[moves]
+        self._attempts[genes] += 2
+        yield from self._try_on_elite(moves)
+
+        background = ledger.random_row()
+        background[genes] = base[genes]
+        holds = (yield from prefers(found, background)) and not (yield from prefers(found[:0], background))
+        self._trials += 1
+        if holds:
+            self._confirmed += 1
+            self._graph.link(genes.tolist())
+            self._strengths[tuple(sorted(genes.tolist()))] = yield from self._strength(base, moves)
+
+    def _try_on_elite(self, moves: np.ndarray) -> Task[None]:
+        """Make the group's changes, and let the genes linked to them adjust."""
+        ledger = self.ledger
+        row, genes = ledger.changed(ledger.elite, moves), set(ledger.gene_of[moves].tolist())
+        linked = set().union(*(self._graph.around[gene] for gene in genes)) - genes
+        climber, others = Climber(ledger, row, (yield from ledger.score(row))), ledger.moves(row)
+        yield from climber.sweep(others[np.isin(ledger.gene_of[others], list(linked))])
+
+    def _strength(self, base: np.ndarray, moves: np.ndarray) -> Task[float]:
+        """By how much the context alters the effect of the last move."""
+        corners = [self.ledger.changed(base, some) for some in (moves, moves[:-1], moves[-1:], moves[:0])]
+        both, context, alone, neither = map(level, (yield from self.ledger.scores(corners)))
+        strength = abs(both - context - alone + neither)
+        return math.inf if math.isnan(strength) else strength
