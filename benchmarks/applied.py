@@ -43,7 +43,9 @@ def _configuration(seed):
     @cache
     def speed(genes):
         row = np.array(genes)
-        return float(np.exp(sum(table[tuple(row[scope])] for table, scope in zip(tables, scopes, strict=True))))
+        return float(
+            np.exp(sum(table[tuple(row[scope])] for table, scope in zip(tables, scopes, strict=True)))
+        )
 
     return [range(size) for size in sizes], lambda genes: speed(tuple(genes))
 

@@ -3,12 +3,23 @@
 from . import benchmarks
 from .genome.individuals import clone
 from .linkage import Linkage
+from .llga.operators import cxSplice, mutFlipAllele, splice
+from .llga.ring import Expressed, Ring, express, initRing, sameExpression
+from .llga.statistics import LinkageStatistics, ringLinkage
 from .models.base import Model
+from .models.bayesian_network import BayesianNetwork
+from .models.chain import ChainModel
 from .models.marginal_product import MarginalProductModel
 from .operators.crossover import ModelCrossover, MPMCrossover
 from .operators.selection import selBlock, selFractionalTournament, selTournamentWithoutReplacement
-from .models.bayesian_network import BayesianNetwork
-from .models.chain import ChainModel
+from .plots import (
+    plotLinkageGraph,
+    plotLinkageHistory,
+    plotLinkageMatrix,
+    plotProbabilities,
+    plotProgress,
+    plotRing,
+)
 from .run.checkpoint import CheckpointError, readCheckpoint
 from .run.loop import eaGenerateUntil
 from .run.parallel import ChunkedMap
@@ -16,7 +27,50 @@ from .strategies.base import Strategy
 from .strategies.compact_ga import CompactGA
 from .strategies.ecga import ECGA
 from .strategies.hboa import HBOA
+from .strategies.linkage_search import LinkageSearch
 from .strategies.mimic import MIMIC
 from .strategies.pbil import PBIL
 from .strategies.population import ModelStrategy
-from .strategies.linkage_search import LinkageSearch
+
+__all__ = [
+    "BayesianNetwork",
+    "ChainModel",
+    "CheckpointError",
+    "ChunkedMap",
+    "CompactGA",
+    "ECGA",
+    "Expressed",
+    "HBOA",
+    "Linkage",
+    "LinkageSearch",
+    "LinkageStatistics",
+    "MIMIC",
+    "MPMCrossover",
+    "MarginalProductModel",
+    "Model",
+    "ModelCrossover",
+    "ModelStrategy",
+    "PBIL",
+    "Ring",
+    "Strategy",
+    "benchmarks",
+    "clone",
+    "cxSplice",
+    "eaGenerateUntil",
+    "express",
+    "initRing",
+    "mutFlipAllele",
+    "plotLinkageGraph",
+    "plotLinkageHistory",
+    "plotLinkageMatrix",
+    "plotProbabilities",
+    "plotProgress",
+    "plotRing",
+    "readCheckpoint",
+    "ringLinkage",
+    "sameExpression",
+    "selBlock",
+    "selFractionalTournament",
+    "selTournamentWithoutReplacement",
+    "splice",
+]

@@ -32,7 +32,9 @@ class Codec:
         self.sizes = np.fromiter(map(len, alphabets), np.intp)
         self.starts, self.dtype = starts_of(self.sizes), code_type(self.sizes)
         self._values = np.fromiter(chain.from_iterable(alphabets), object)
-        codes = {alphabet: {value: code for code, value in enumerate(alphabet)} for alphabet in set(alphabets)}
+        codes = {
+            alphabet: {value: code for code, value in enumerate(alphabet)} for alphabet in set(alphabets)
+        }
         self._codes = [codes[alphabet] for alphabet in alphabets]
 
     def __len__(self) -> int:
@@ -87,7 +89,9 @@ def declared(genes: Genes) -> Codec:
     listed = _at_most(genes.values() if isinstance(genes, Mapping) else genes, "genes", limits.MAX_GENES)
     if not listed:
         raise ValueError(f"genes is empty. Give a number of bits, or each gene's values as in {_EXAMPLE}.")
-    total = sum(min(len(values), limits.MAX_VALUES_PER_GENE) for values in listed if isinstance(values, Sized))
+    total = sum(
+        min(len(values), limits.MAX_VALUES_PER_GENE) for values in listed if isinstance(values, Sized)
+    )
     limits.check_size("values over all genes", total, limits.MAX_VALUES, _COARSEN)
     return Codec([_alphabet(gene, values) for gene, values in enumerate(listed)])
 

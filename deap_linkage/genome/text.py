@@ -21,7 +21,7 @@ class GenomeText:
         self.declaration = self.write(None if codec is None else codec.alphabets)
 
     def read(self, text: str) -> list:
-        genes = json.loads(text, object_hook=lambda found: self._objects.get(found.get("object"), found))
+        genes = json.loads(text, object_hook=lambda found: self._objects.get(found.get("object", ""), found))
         if self._codec is None:
             return genes
         # Through the codec, each value comes back as the very object that was declared.

@@ -67,11 +67,16 @@ class _SplitSearch:
         if self.reaches[gene, parent]:
             return False
         conditional = self.conditionals[gene]
-        return len(conditional.splits) < self.max_parents or len({*conditional.parents, parent}) <= self.max_parents
+        return (
+            len(conditional.splits) < self.max_parents
+            or len({*conditional.parents, parent}) <= self.max_parents
+        )
 
     def _offer(self, gene: int, leaf: int, members: np.ndarray, savings: np.ndarray) -> None:
         (parents,) = ((savings > _LEAST_SAVING) > self.reaches[gene]).nonzero()
-        self._enqueue(gene, leaf, sorted(zip(savings[parents].tolist(), parents.tolist(), strict=True)), members)
+        self._enqueue(
+            gene, leaf, sorted(zip(savings[parents].tolist(), parents.tolist(), strict=True)), members
+        )
 
     def _enqueue(self, gene: int, leaf: int, options: list[tuple[float, int]], members: np.ndarray) -> None:
         if options:

@@ -26,7 +26,9 @@ class ChainModel(Network):
         conditionals = [Conditional(gene, sizes) for gene in range(len(sizes))]
         price = parameter_bits(sample)
         for gene, parent in self._edges(sample.gene_bits, shared):
-            conditionals[gene].split(None, parent, shared[gene, parent] - price * free[gene] * free[parent] - 1e-7)
+            conditionals[gene].split(
+                None, parent, shared[gene, parent] - price * free[gene] * free[parent] - 1e-7
+            )
         self._adopt(conditionals, sample)
 
     def _edges(self, bits: np.ndarray, shared: np.ndarray) -> Iterator[tuple[int, int]]:

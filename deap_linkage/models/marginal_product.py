@@ -59,7 +59,9 @@ class MarginalProductModel(Model):
         bits = sample.bits(np.concatenate(all_counts), starts_of(np.array(list(map(len, all_counts)))))
         genes, starts = np.concatenate(groups), starts_of(np.array(list(map(len, groups))))
         cell_bits = np.log2(sample.count + 1)
-        self.model_complexity = float(cell_bits * (np.multiply.reduceat(sample.seen[genes], starts) - 1).sum())
+        self.model_complexity = float(
+            cell_bits * (np.multiply.reduceat(sample.seen[genes], starts) - 1).sum()
+        )
         self.data_complexity = float(bits.sum())
         independent = cell_bits * (sample.seen - 1).sum() + sample.gene_bits.sum()
         self.information = float(independent - self.combined_complexity)

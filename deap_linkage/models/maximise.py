@@ -21,7 +21,12 @@ def maximise(
     """The best row found, and whether it is proven best. More ``effort`` searches longer."""
     row, exact = _eliminate(polynomial, sizes, start, rng)
     for _ in range(0 if exact else effort):
-        row, _ = _eliminate(polynomial, sizes, tabu_search(polynomial, sizes, row, _TABU_STEPS_PER_GENE * len(sizes), rng), rng)
+        row, _ = _eliminate(
+            polynomial,
+            sizes,
+            tabu_search(polynomial, sizes, row, _TABU_STEPS_PER_GENE * len(sizes), rng),
+            rng,
+        )
     return row, exact
 
 
@@ -30,14 +35,19 @@ def _eliminate(
 ) -> tuple[np.ndarray, bool]:
     """Variable elimination: exact over all genes but those held at ``row`` to keep its tables small."""
     gene_of = np.repeat(np.arange(len(sizes)), sizes)
-    settings = list(zip(gene_of.tolist(), (np.arange(len(gene_of)) - starts_of(sizes)[gene_of]).tolist(), strict=True))
-    terms = [([settings[feature] for feature in term], weight) for term, weight in polynomial.coefficients.items()]
+    settings = list(
+        zip(gene_of.tolist(), (np.arange(len(gene_of)) - starts_of(sizes)[gene_of]).tolist(), strict=True)
+    )
+    terms = [
+        ([settings[feature] for feature in term], weight) for term, weight in polynomial.coefficients.items()
+    ]
     size, best = sizes.tolist(), row.tolist()
     order, exact = _elimination_order({tuple(gene for gene, _ in term) for term, _ in terms}, size, rng)
     turn = {gene: place for place, gene in enumerate(order)}
 
     # Each term waits in the bucket of its first gene to go.
-    buckets, messages = defaultdict(list), defaultdict(list)
+    buckets: dict[int, list[tuple[dict[int, int], float]]] = defaultdict(list)
+    messages: dict[int, list[tuple[list[int], np.ndarray]]] = defaultdict(list)
     for term, weight in terms:
         free = {gene: value for gene, value in term if gene in turn}
         if free and all(gene in free or best[gene] == value for gene, value in term):
@@ -53,7 +63,9 @@ def _eliminate(
             table += message.reshape([size[axis] if axis in scope else 1 for axis in axes])
         top = table.max(axis=0)
         # A gene keeps its value on a tie, since the model may not know all that the value does.
-        choices.append((axes, np.where(table[best[gene]] >= top, best[gene], table.argmax(axis=0)).astype(row.dtype)))
+        choices.append(
+            (axes, np.where(table[best[gene]] >= top, best[gene], table.argmax(axis=0)).astype(row.dtype))
+        )
         if len(axes) > 1:
             messages[axes[1]].append((axes[1:], top))
     for axes, choice in reversed(choices):
@@ -90,7 +102,9 @@ def _elimination_order(
     return order, len(order) == genes
 
 
-def tabu_search(polynomial: Polynomial, sizes: np.ndarray, row: np.ndarray, steps: int, rng: np.random.Generator) -> np.ndarray:
+def tabu_search(
+    polynomial: Polynomial, sizes: np.ndarray, row: np.ndarray, steps: int, rng: np.random.Generator
+) -> np.ndarray:
     """Take the best single change, again and again, but leave a changed gene alone for a while."""
     members, weights = polynomial.arrays()
     gene_of, starts, features = np.repeat(np.arange(len(sizes)), sizes), starts_of(sizes), polynomial.padding
@@ -106,7 +120,10 @@ def tabu_search(polynomial: Polynomial, sizes: np.ndarray, row: np.ndarray, step
     for feature, terms in polynomial.holding.items():
         (columns,) = (members == feature).any(axis=0).nonzero() if terms else ((),)
         if len(columns):
-            partners[feature] = np.where(members[:, columns] == feature, features, members[:, columns]), weights[columns]
+            partners[feature] = (
+                np.where(members[:, columns] == feature, features, members[:, columns]),
+                weights[columns],
+            )
 
     field = pull(members, weights)
     tenures = (2 + len(sizes) // 50 + rng.integers(0, min(10, len(sizes) // 2 + 1), steps)).tolist()

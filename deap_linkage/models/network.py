@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 
 import numpy as np
 
-from ..linkage import Linkage
+from ..linkage import Group, Linkage
 from .base import Model, code_type
 from .counting import Sample
 
@@ -77,8 +77,10 @@ class Network(Model):
             conditional.calibrate(columns, sample.weights, self.prior)
         self._conditionals, self._dtype = conditionals, code_type(sample.sizes)
         self._order = list(TopologicalSorter(dict(enumerate(self.parents))).static_order())
-        families = {(each.gene,): 0.0 for each in conditionals}
-        families |= {(each.gene, *each.parents): each.saving / sample.count for each in conditionals if each.saving > 0}
+        families: dict[Group, float] = {(each.gene,): 0.0 for each in conditionals}
+        families |= {
+            (each.gene, *each.parents): each.saving / sample.count for each in conditionals if each.saving > 0
+        }
         self.groups = Linkage.maximal(families)
         self.information = sum(max(each.saving, 0.0) for each in conditionals)
 

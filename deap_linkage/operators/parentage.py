@@ -84,16 +84,13 @@ class Parentage:
             del kept[0]
         self._oldest_first = kept
         # The largest comes first, so a small selection of elites or migrants changes nothing.
-        self._claimants = sorted(reversed(kept), key=lambda each: 0 if each.spent else -len(each.rows))
+        self._claimants = sorted(kept[::-1], key=lambda each: 0 if each.spent else -len(each.rows))
 
     def retire_ancestors(self, population: Sequence[Individual]) -> int | None:
         """Forget the selections that bred this population. Return where their run began, if any did."""
         marks = {id(mark) for mark in map(birthmark, population)}
         bred = {
-            id(mark): each
-            for each in self._oldest_first
-            for mark in map(birthmark, each.witnesses)
-            if mark
+            id(mark): each for each in self._oldest_first for mark in map(birthmark, each.witnesses) if mark
         }
         mothers = [bred[mark] for mark in marks & bred.keys()]
         related = mothers or [each for each in self._oldest_first if not marks.isdisjoint(each.marks)]

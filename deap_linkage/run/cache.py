@@ -50,7 +50,9 @@ class Cache:
     def _find(self, key: bytes) -> Result | None:
         found = self._recent.get(key)
         if found is None and self._older is not None:
-            for values, repaired in self._older.execute("SELECT fitness, repaired FROM old WHERE key = ?", [key]):
+            for values, repaired in self._older.execute(
+                "SELECT fitness, repaired FROM old WHERE key = ?", [key]
+            ):
                 return Result(tuple(json.loads(values)), repaired)
         return found
 
@@ -59,7 +61,9 @@ class Cache:
             # An empty name makes a private file that sqlite deletes, even after a kill.
             self._older = sqlite3.connect("")
             self._older.execute("CREATE TABLE old (key BLOB PRIMARY KEY, fitness, repaired) WITHOUT ROWID")
-        rows = ((key, json.dumps(found.values), found.repaired) for key, found in sorted(self._recent.items()))
+        rows = (
+            (key, json.dumps(found.values), found.repaired) for key, found in sorted(self._recent.items())
+        )
         with self._older:
             self._older.executemany("INSERT INTO old VALUES (?, ?, ?)", rows)
         self._recent = {}

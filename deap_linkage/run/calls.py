@@ -15,7 +15,6 @@ from .cache import Result
 from .parallel import ChunkedMap
 from .workers import Failure, attempt
 
-
 # Travels with each individual, so that a map that drops or reorders results cannot mislabel the others.
 _POSITION = "_position_in_batch"
 
@@ -50,7 +49,7 @@ class Caller:
         self._map = inner.stream if isinstance(inner, ChunkedMap) else toolbox.map
 
     def results(self, individuals: list[Individual], genomes: list[str]) -> Iterator[tuple[int, Result]]:
-        """Yield each position and its result as it arrives. An error is raised after all that was paid for."""
+        """Yield each position and its result as it arrives. An error comes after all that was paid for."""
         first_failure, count, objectives = None, 0, len(individuals[0].fitness.weights)
         for position, individual in enumerate(() if self.serial else individuals):
             setattr(individual, _POSITION, position)
@@ -64,7 +63,7 @@ class Caller:
                 answer = _Answer(answer)
             if isinstance(answer, _Answer):
                 position = count - 1 if answer.position is None else answer.position
-                vars(individuals[position]).pop(_POSITION, None)
+                individuals[position].__dict__.pop(_POSITION, None)
                 answer = attempt(self._result, answer, genomes[position], objectives)
             if isinstance(answer, Result):
                 yield position, answer
@@ -82,8 +81,9 @@ class Caller:
         values = _numbers(returned)
         if values is None or len(values) != objectives:
             raise (TypeError if values is None else ValueError)(
-                f"evaluate returned {returned!r} for the genome {describe(json.loads(genome))}. It must return "
-                f"{objectives} number(s), one for each of fitness.weights; return NaN for a failed evaluation."
+                f"evaluate returned {returned!r} for the genome {describe(json.loads(genome))}. "
+                f"It must return {objectives} number(s), one for each of fitness.weights; "
+                "return NaN for a failed evaluation."
             )
         return Result(values, None if repaired is None else self._text.write(repaired))
 

@@ -26,7 +26,8 @@ PRAGMA user_version = {FORMAT_VERSION};
 CREATE TABLE problem (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE random_states (generation INTEGER PRIMARY KEY, state TEXT NOT NULL);
 CREATE TABLE evaluations (
-    id INTEGER PRIMARY KEY, generation INTEGER NOT NULL, genes TEXT NOT NULL, fitness TEXT NOT NULL, repaired TEXT
+    id INTEGER PRIMARY KEY, generation INTEGER NOT NULL,
+    genes TEXT NOT NULL, fitness TEXT NOT NULL, repaired TEXT
 );
 COMMIT;
 """
@@ -76,7 +77,9 @@ class Checkpoint:
         try:
             self._db = sqlite3.connect(self.path.absolute(), timeout=0, isolation_level=None)
         except sqlite3.Error as error:
-            raise self.refusal(f"cannot be opened ({error})", "Name a file in a folder that exists.") from None
+            raise self.refusal(
+                f"cannot be opened ({error})", "Name a file in a folder that exists."
+            ) from None
         try:
             self._prepare(create)
         except (sqlite3.Error, CheckpointError) as error:
@@ -135,7 +138,9 @@ class Checkpoint:
         self._db.execute("INSERT OR REPLACE INTO random_states VALUES (?, ?)", (generation, state))
 
     def restore_random(self, generation: int) -> None:
-        for (state,) in self._db.execute("SELECT state FROM random_states WHERE generation = ?", [generation]):
+        for (state,) in self._db.execute(
+            "SELECT state FROM random_states WHERE generation = ?", [generation]
+        ):
             python, numpy = hashable(json.loads(state))
             random.setstate(python)
             np.random.set_state(numpy)
@@ -152,8 +157,10 @@ class Checkpoint:
 
     def stored(self) -> Iterator[Stored]:
         """The evaluations that the file held when it was opened."""
-        query = "SELECT generation, genes, fitness, repaired FROM evaluations WHERE id > ? AND id <= ? ORDER BY id"
+        query = "SELECT generation, genes, fitness, repaired FROM evaluations WHERE id BETWEEN ? AND ?"
         for after in range(0, self.count, _PAGE):
-            page = self._db.execute(query, (after, min(after + _PAGE, self.count))).fetchall()
+            page = self._db.execute(
+                query + " ORDER BY id", (after + 1, min(after + _PAGE, self.count))
+            ).fetchall()
             for generation, genome, fitness, repaired in page:
                 yield Stored(generation, genome, Result(tuple(json.loads(fitness)), repaired))

@@ -88,7 +88,7 @@ class Evaluator:
     def _plan(
         self, batch: list[Individual], genomes: list[str], positions: Iterable[int], budget: float
     ) -> Generator[int, None, list[list[int]]]:
-        """Answer from the cache. Return the calls still needed, each as the positions that take its result."""
+        """Answer from the cache. Return the calls left to make, each as the positions that it serves."""
         calls: list[list[int]] = []
         planned: dict[str, list[int]] = {}
         for position in positions:

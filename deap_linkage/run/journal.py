@@ -15,7 +15,15 @@ class Journal:
 
     def __init__(self, stats: Any, verbose: bool, max_evals: int | None) -> None:
         self.logbook = Logbook()
-        self.logbook.header = ["gen", "nevals", "evals", "hits", "nan", "best", *(stats.fields if stats else [])]
+        self.logbook.header = [
+            "gen",
+            "nevals",
+            "evals",
+            "hits",
+            "nan",
+            "best",
+            *(stats.fields if stats else []),
+        ]
         self.logbook.header.append("stop")
         self._stats = stats
         self._recorded = {"gen": 0, "evals": 0, "hits": 0, "nan": 0}
@@ -25,7 +33,9 @@ class Journal:
 
     def show(self, evals: int, best: Any) -> None:
         if self._bar is not None:
-            self._bar.set_postfix_str(f"best={best:.6g}" if isinstance(best, float) else f"best={best}", False)
+            self._bar.set_postfix_str(
+                f"best={best:.6g}" if isinstance(best, float) else f"best={best}", False
+            )
             self._bar.update(evals - self._bar.n)
 
     def is_due(self, generation: int) -> bool:

@@ -69,7 +69,9 @@ def eaGenerateUntil(
     budget = None if max_evals is None else whole("max_evals", max_evals)
     limits = _Limits(
         evals=budget or math.inf,
-        target=None if target is None else [within("target", t, -math.inf) for t in np.ravel(target).tolist()],
+        target=None
+        if target is None
+        else [within("target", t, -math.inf) for t in np.ravel(target).tolist()],
         deadline=math.inf if max_time is None else time.monotonic() + within("max_time", max_time, 0),
         stall=math.inf if stall is None else whole("stall", stall),
         callback=callback,
@@ -129,7 +131,9 @@ class _Run:
         except KeyboardInterrupt:
             # Whatever a replay had yet to reach is paid for too.
             self.evaluator.absorb_replay(self._found)
-            self.journal.write(self._totals(), self.journal.draft(self._totals(), []) | {"stop": "interrupted"})
+            self.journal.write(
+                self._totals(), self.journal.draft(self._totals(), []) | {"stop": "interrupted"}
+            )
 
     def _step(self) -> bool:
         """Run one generation, and say whether it was the last."""
@@ -155,7 +159,7 @@ class _Run:
     def _begin(self, example: Individual) -> None:
         if not hasattr(getattr(example, "fitness", None), "weights"):
             raise TypeError(
-                'Individuals need a fitness. Use creator.create("Individual", list, fitness=creator.FitnessMax), '
+                'Individuals need a fitness. Use creator.create("Individual", list, fitness=...), '
                 "and register generate with creator.Individual."
             )
         weights, target = example.fitness.weights, self.limits.target
@@ -196,9 +200,9 @@ class _Run:
 
     def _warn_if_flat(self, evaluations: int) -> None:
         if len(self.distinct_scores) == 1 and self.evaluator.evals >= evaluations and not self.warned:
-            self.warned = True
+            self.warned, score = True, "NaN" if self.best is None else self.best
             warnings.warn(
-                f"All {self.evaluator.evals} evaluations so far scored {'NaN' if self.best is None else self.best}, "
+                f"All {self.evaluator.evals} evaluations so far scored {score}, "
                 "so the search has nothing to follow. A flat penalty is the usual cause: make it grow with "
                 "the distance from feasibility, as DeltaPenalty's third argument does.",
                 stacklevel=1,

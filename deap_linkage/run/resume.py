@@ -52,7 +52,9 @@ def verify(checkpoint: Checkpoint, weights: tuple[float, ...], evaluate: Callabl
     first: dict[str, Stored] = {}
     best, best_score, noise = None, None, 0.0
     for stored in checkpoint.stored():
-        score = score_from(tuple(value * weight for value, weight in zip(stored.result.values, weights, strict=True)))
+        score = score_from(
+            tuple(value * weight for value, weight in zip(stored.result.values, weights, strict=True))
+        )
         if best_score is None or score > best_score:
             best, best_score = stored, score
         if stored.genome in first:

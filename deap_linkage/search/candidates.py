@@ -47,7 +47,9 @@ class Candidates:
 
     def suggest_from(self, term: Term) -> None:
         around, genes = self._graph.around, [self._gene_of[feature] for feature in term]
-        fresh_edges = [(a, b) for a, b in combinations(term, 2) if self._gene_of[b] not in around[self._gene_of[a]]]
+        fresh_edges = [
+            (a, b) for a, b in combinations(term, 2) if self._gene_of[b] not in around[self._gene_of[a]]
+        ]
         self._graph.link(genes)
         for feature in term:
             others = [each for each in term if each != feature]

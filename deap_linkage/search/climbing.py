@@ -30,7 +30,9 @@ class Climber:
         for start in range(0, len(order), self._width):
             some = order[start : start + self._width]
             rows = [ledger.changed(self.row, move) for move in some]
-            scores = (yield from ledger.scores(rows)) if len(rows) > 1 else [(yield from ledger.score(rows[0]))]
+            scores = (
+                (yield from ledger.scores(rows)) if len(rows) > 1 else [(yield from ledger.score(rows[0]))]
+            )
             better = []
             for move, score in zip(some, scores, strict=True):
                 if score > self.score:
@@ -102,7 +104,7 @@ class Opening(Part):
 
     @property
     def is_long_past(self) -> bool:
-        """Whether the parts that pay off late may start. Until then, more climbs serve a small budget best."""
+        """Whether the parts that pay off late may start. Until then, climbs serve a small budget best."""
         return self.done and self.ledger.evaluations >= min(16 * self.ledger.move_count, _SMALL_BUDGET)
 
     @property

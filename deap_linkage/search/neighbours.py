@@ -87,9 +87,13 @@ class Neighbours(Part):
         """The climb has already paid for each single change."""
         ledger, moves = self.ledger, self.ledger.moves(self._row)
         recalled = {move: ledger.recall(ledger.changed(self._row, move)) for move in moves.tolist()}
-        changes = {move: level(score) - level(self._score) for move, score in recalled.items() if score is not None}
+        changes = {
+            move: level(score) - level(self._score) for move, score in recalled.items() if score is not None
+        }
         sizes = [abs(change) for change in changes.values() if 0 < abs(change) < math.inf]
-        effects = _Effects(len(ledger.gene_of), float(np.quantile(sizes, 0.25)) if sizes else ledger.noise or 1.0)
+        effects = _Effects(
+            len(ledger.gene_of), float(np.quantile(sizes, 0.25)) if sizes else ledger.noise or 1.0
+        )
         current = (ledger.starts + self._row)[ledger.gene_of]
         for move, change in changes.items():
             effects.learn(np.array([move]), current[[move]], change)

@@ -34,7 +34,7 @@ class Preferences(Part):
 
     @property
     def share(self) -> float:
-        """High for its first pass over the genes, if its groups hold and probing has not found them already."""
+        """High for its first pass over the genes, if its groups hold and probing has not found them."""
         keenness = 0.1 if self._probing.has_model else self._keenness
         return 0.1 + keenness * ((self._confirmed + 1) / (self._trials + 1)) ** 3
 

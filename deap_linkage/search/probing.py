@@ -27,9 +27,8 @@ _PASSES_TO_OPTIMISE, _PASSES_TO_REST = 6, 60
 _WASTE_ALLOWANCE, _WASTE_SHARE = 60, 0.1
 
 
-from collections import Counter
 class Probing(Part):
-    """Each task takes the first step that is due: optimise, test a guess, explain an error, or look for one."""
+    """A task takes the first step that is due: optimise, test a guess, explain an error, or seek one."""
 
     def __init__(self, ledger: Ledger, opening: Opening) -> None:
         super().__init__(ledger)
@@ -86,7 +85,9 @@ class Probing(Part):
 
     def _is_off(self, features: np.ndarray, observed: float) -> bool:
         # Failures that no small set of features explains say nothing about the model.
-        return self.model.residual(features, observed) != 0 and (math.isfinite(observed) or self._veto_credit > 0)
+        return self.model.residual(features, observed) != 0 and (
+            math.isfinite(observed) or self._veto_credit > 0
+        )
 
     def _keep(self, features: np.ndarray, observed: float) -> None:
         if len(self._witnesses) < _MOST_WITNESSES:
@@ -107,7 +108,9 @@ class Probing(Part):
         chosen = (ledger.rng.random(len(ledger.sizes)) < density) & (ledger.sizes > 1)
         chosen[self.graph.claimed] = False
         (genes,) = chosen.nonzero()
-        if (yield from self._is_wrong(self.model.without_vetoes(ledger.random_moves(self.model.base, genes)))):
+        if (
+            yield from self._is_wrong(self.model.without_vetoes(ledger.random_moves(self.model.base, genes)))
+        ):
             self._density, self._passes = min(self._density, density) / 1.1, 0
         else:
             self._passes += self._density >= 0.7

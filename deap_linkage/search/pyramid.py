@@ -37,7 +37,7 @@ class _Level:
 
 
 class Pyramid(Part):
-    """Climb from a random row, then mix it with each level in turn. A row that improves joins the next level."""
+    """Climb from a random row, then mix it with each level in turn. If it improves, it joins the next."""
 
     share = 1.0
 
@@ -65,7 +65,11 @@ class Pyramid(Part):
         climber = Climber(self.ledger, row, (yield from self.ledger.score(row)))
         gains = yield from climber.sweep()
         # Sweeps after the first often only confirm a local optimum, so they last only while they pay.
-        while gains and not self.ledger.noise and self._later_gains + 2 > _WORTHWHILE_GAIN_RATE * self._later_moves:
+        while (
+            gains
+            and not self.ledger.noise
+            and self._later_gains + 2 > _WORTHWHILE_GAIN_RATE * self._later_moves
+        ):
             gains = yield from climber.sweep()
             self._later_gains += gains
             self._later_moves += self.ledger.move_count
@@ -98,11 +102,14 @@ class Pyramid(Part):
                 row[genes] = settings[differing[int(luck * len(differing))]]
                 score = yield from ledger.score(row)
                 if score >= climber.score:
-                    climber.row, climber.score = row, (yield from ledger.score(row)) if ledger.noise else score
+                    climber.row, climber.score = (
+                        row,
+                        (yield from ledger.score(row)) if ledger.noise else score,
+                    )
 
 
 class GuidedPyramid(Pyramid):
-    """A second pyramid, whose rows climb on the polynomial for free. It serves where that is only partly right.
+    """A second pyramid, whose rows climb on the polynomial for free. It serves where that is partly right.
 
     It keeps levels of its own, since a wrong model would rob the first of its variety.
     """

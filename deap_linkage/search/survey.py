@@ -47,7 +47,9 @@ def survey(ledger: Ledger) -> Task[Surrogate | None]:
         return None
     pairs = yield from measure(random_terms(2, _PAIRS))
     model = Surrogate(ledger, base, base_level)
-    model.roughness = _single_precision_error(np.array([each for each in levels.values() if abs(each) < 1e38]))
+    model.roughness = _single_precision_error(
+        np.array([each for each in levels.values() if abs(each) < 1e38])
+    )
 
     def unexplained(terms: list[Term]) -> np.ndarray:
         errors = np.abs(model.warp.errors(sums(terms)))

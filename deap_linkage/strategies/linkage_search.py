@@ -74,7 +74,9 @@ class LinkageSearch(Strategy):
     def _tell(self, rows: np.ndarray, scores: list[Score]) -> None:
         keys = [row.tobytes() for row in rows]
         # A whole batch in which some rows differ from those asked for was repaired by evaluate.
-        repaired = len(keys) == len(self._asked) and keys != self._asked and sorted(keys) != sorted(self._asked)
+        repaired = (
+            len(keys) == len(self._asked) and keys != self._asked and sorted(keys) != sorted(self._asked)
+        )
         for index, (key, score) in enumerate(zip(keys, scores, strict=True)):
             if repaired or key in self._asked:
                 place = 0 if repaired else self._asked.index(key)
@@ -105,8 +107,8 @@ class LinkageSearch(Strategy):
                 rows = _apply(engine, event, score, [next(adopted)] if event == _ADOPT else []) or rows
             if zlib.crc32(b"".join(row.tobytes() for row in rows)) != self._checksum:
                 raise RuntimeError(
-                    "This LinkageSearch was pickled under other versions of deap_linkage, numpy or scipy. Load it "
-                    "with those, or start a new one with initial=; a checkpoint= file works across versions."
+                    "This LinkageSearch was pickled under other versions of deap_linkage, numpy or scipy. "
+                    "Load it with those, or start a new one with initial=. Checkpoints work across versions."
                 )
             self._engine = engine
         return self._engine

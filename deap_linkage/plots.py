@@ -1,0 +1,269 @@
+"""Pictures of a run. Each function draws on ``ax``, or on a new figure, and returns the Axes.
+
+Matplotlib, the ``plot`` extra, is imported only when a picture is drawn.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
+
+from .linkage import Linkage
+from .llga.ring import Ring, layout_of
+from .models.base import Model
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from .strategies.vector import VectorStrategy
+
+Groups = Iterable[Iterable[int]]
+
+_MOST_LABELS = 60
+_MOST_CELLS_ACROSS = 1000
+_GREY = "0.85"
+
+
+def plotLinkageMatrix(linkage: Groups, ax: Axes | None = None, names: Sequence[str] | None = None) -> Axes:
+    """Which genes interact, as a matrix with the genes ordered by group. Darker is stronger."""
+    ax, linkage = _axes(ax, (7, 6)), _as_linkage(linkage, names)
+    order, links = _arranged(linkage)
+    if not order:
+        return _nothing(ax)
+    # A huge matrix is pooled, as the screen would have to.
+    across = min(len(order), _MOST_CELLS_ACROSS)
+    cell = {gene: place * across // len(order) for place, gene in enumerate(order)}
+    matrix = np.full((across, across), np.nan)
+    for (first, second), strength in links.items():
+        matrix[cell[first], cell[second]] = matrix[cell[second], cell[first]] = strength
+    top = max(links.values(), default=0) or 1
+    edges = -0.5, len(order) - 0.5
+    image = ax.imshow(
+        matrix, "YlGnBu", vmin=0, vmax=top, extent=(*edges, *edges[::-1]), interpolation="nearest"
+    )
+    ax.figure.colorbar(image, ax=ax, label="strength of the group", shrink=0.8)
+    _label_genes(ax.xaxis, order, linkage.names, rotation=90)
+    _label_genes(ax.yaxis, order, linkage.names)
+    ax.set(title="Which genes interact", xlabel="gene, ordered by group", ylabel="gene, ordered by group")
+    return ax
+
+
+def plotLinkageGraph(linkage: Groups, ax: Axes | None = None, names: Sequence[str] | None = None) -> Axes:
+    """Which genes interact, as a circle of genes with a line for each pair. Thicker is stronger."""
+    ax, linkage = _axes(ax, (6.5, 6.5)), _as_linkage(linkage, names)
+    from matplotlib.collections import PathCollection
+    from matplotlib.path import Path
+
+    order, links = _arranged(linkage)
+    if not order:
+        return _nothing(ax)
+    spots = dict(zip(order, _circle(len(order)), strict=True))
+    component = dict(zip(order, _components(order, links), strict=True))
+    # Bowing each line inwards keeps those between neighbours from hiding behind the rim.
+    bows = [(spots[a], (spots[a] + spots[b]) / 2 * 0.55, spots[b]) for a, b in links]
+    top = max(links.values(), default=0) or 1
+    ax.add_collection(
+        PathCollection(
+            [Path(np.array(bow), [Path.MOVETO, Path.CURVE3, Path.CURVE3]) for bow in bows],
+            facecolors="none",
+            edgecolors=[f"C{component[a] % 10}" for a, _ in links],
+            linewidths=[0.4 + 1.8 * strength / top for strength in links.values()],
+            alpha=0.7,
+        )
+    )
+    linked = {gene for pair in links for gene in pair}
+    colours = [f"C{component[gene] % 10}" if gene in linked else _GREY for gene in order]
+    across, up = _circle(len(order)).T
+    ax.scatter(across, up, c=colours, s=min(60, 3000 / len(order)), zorder=2)
+    for gene in order if len(order) <= 2 * _MOST_LABELS else ():
+        _label_spoke(ax, spots[gene], _name(gene, linkage.names))
+    return _round(ax, "Which genes interact", 1.5 if linkage.names else 1.2)
+
+
+def plotLinkageHistory(
+    history: Iterable[Model | Groups], ax: Axes | None = None, names: Sequence[str] | None = None
+) -> Axes:
+    """How the groups formed: a column for each model in ``history``, with one colour for each group.
+
+    Genes are ordered by the most informative model, and are grey while they are in no group.
+    """
+    ax, models = _axes(ax, (7, 6)), list(history)
+    from matplotlib.colors import to_rgb
+
+    if not models:
+        return _nothing(ax)
+    linkages = [_as_linkage(each.groups if isinstance(each, Model) else each, names) for each in models]
+    best = int(np.argmax([getattr(each, "information", place) for place, each in enumerate(models)]))
+    order, links = _arranged(linkages[best])
+    colour = dict(zip(order, _components(order, links), strict=True))
+    order += sorted({gene for each in linkages for group in each for gene in group} - set(order))
+    row = {gene: place for place, gene in enumerate(order)}
+    image = np.full((len(order), len(models), 3), to_rgb(_GREY))
+    for generation, linkage in enumerate(linkages):
+        for group in (group for group in linkage if len(group) > 1):
+            # A group takes the colour that most of its genes end up with.
+            ((usual, _),) = Counter(colour.get(gene, 0) for gene in group).most_common(1)
+            image[[row[gene] for gene in group], generation] = to_rgb(f"C{usual % 10}")
+    ax.imshow(image, aspect="auto", interpolation="nearest")
+    ax.locator_params(axis="x", integer=True)
+    _label_genes(ax.yaxis, order, linkages[best].names)
+    ax.set(title="How the groups formed (grey: in no group)", xlabel="generation", ylabel="gene")
+    return ax
+
+
+def plotProbabilities(strategy: VectorStrategy, ax: Axes | None = None) -> Axes:
+    """A compact GA's or PBIL's probabilities over time: of each gene's 1, or of each of its values."""
+    ax, codec = _axes(ax, (8, 6)), strategy.codec
+    times, cells = zip(*strategy.history, strict=True)
+    labels = [
+        f"{_name(gene, strategy.names)} = {value}"
+        for gene, values in enumerate(codec.alphabets)
+        for value in values
+    ]
+    shown = slice(1, None, 2) if (codec.sizes == 2).all() else slice(None)
+    labels = labels[shown]
+    extent = 0, max(times[-1], 1), len(labels) - 0.5, -0.5
+    image = ax.imshow(
+        np.transpose(cells)[shown],
+        "RdBu_r",
+        vmin=0,
+        vmax=1,
+        aspect="auto",
+        extent=extent,
+        interpolation="nearest",
+    )
+    ax.figure.colorbar(image, ax=ax, label="probability")
+    _label_genes(ax.yaxis, list(range(len(labels))), labels)
+    ax.set(title="Probabilities over time", xlabel="individuals sampled", ylabel="gene")
+    return ax
+
+
+def plotProgress(
+    logbooks: Mapping[str, Any] | Sequence[Any], ax: Axes | None = None, field: str = "best"
+) -> Axes:
+    """Best fitness against evaluations, for one logbook, a list of them, or a dict from labels to them.
+
+    For the logbook of one of DEAP's own loops, name the statistic: ``field="max"``.
+    """
+    ax = _axes(ax, (7, 4.5))
+    if not isinstance(logbooks, Mapping):
+        listed = [logbooks] if hasattr(logbooks, "select") else logbooks
+        logbooks = {f"run {number}": logbook for number, logbook in enumerate(listed, 1)}
+    lines = []
+    for label, logbook in logbooks.items():
+        name = field if any(field in record for record in logbook) else "max"
+        if not any(name in record for record in logbook):
+            raise ValueError(f"The logbook {label!r} has no {field!r}. Name one of its statistics as field=.")
+        values = [math.nan if value is None else np.ravel(value)[0] for value in logbook.select(name)]
+        lines += ax.step(np.cumsum(logbook.select("nevals")), values, where="post")
+    for text in ax.legend(lines, list(map(str, logbooks))).get_texts():
+        text.set(parse_math=False, usetex=False)
+    ax.set(xlabel="evaluations", ylabel="best fitness")
+    return ax
+
+
+def plotRing(ring: Ring, blocks: Groups, ax: Axes | None = None) -> Axes:
+    """A ring, clockwise from the top, with the expressed genes of each block in one colour."""
+    ax, loci = _axes(ax, (5.5, 5.5)), [locus for locus, _ in ring]
+    layout_of(ring)
+    spots = _circle(len(ring))
+    ax.plot(*np.vstack([spots, spots[:1]]).T, color=_GREY, linewidth=5, zorder=1)
+    for number, block in enumerate(blocks):
+        # Each block has its own track, so that tight neighbours do not cover each other.
+        track = spots[[loci.index(locus) for locus in block]] * (1 + 0.045 * (number % 3 - 1))
+        ax.scatter(
+            track[:, 0],
+            track[:, 1],
+            color=f"C{number % 10}",
+            s=55,
+            edgecolors="white",
+            label=f"block {number}",
+            zorder=2,
+        )
+    ax.legend(loc="center", frameon=False)
+    return _round(ax, "Expressed genes on the ring", 1.15)
+
+
+def _axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
+    if ax is not None:
+        return ax
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError("Pictures need matplotlib: pip install matplotlib, or the plot extra.") from error
+    return pyplot.subplots(figsize=size, layout="constrained")[1]
+
+
+def _as_linkage(groups: Groups, names: Sequence[str] | None) -> Linkage:
+    linkage = groups if isinstance(groups, Linkage) else Linkage(groups)
+    return linkage if names is None else linkage.named(names)
+
+
+def _arranged(linkage: Linkage) -> tuple[list[int], dict[tuple[int, int], float]]:
+    """The genes with linked ones side by side and lone ones last, and each linked pair's strength."""
+    links: dict[tuple[int, int], float] = {}
+    ceiling = max((each for each in linkage.strengths if math.isfinite(each)), default=1.0)
+    for group, strength in zip(linkage, linkage.strengths, strict=True):
+        for pair in combinations(group, 2):
+            links[pair] = max(links.get(pair, 0.0), min(strength, ceiling))
+    linked = sorted({gene for pair in links for gene in pair})
+    every = {gene for group in linkage for gene in group} | set(range(len(linkage.names or ())))
+    if linked:
+        component = _components(linked, links)
+        near = reverse_cuthill_mckee(_adjacency(linked, links), symmetric_mode=True)
+        linked = [linked[place] for place in sorted(near, key=component.__getitem__)]
+    return linked + sorted(every - set(linked)), links
+
+
+def _adjacency(genes: list[int], links: Iterable[tuple[int, int]]) -> csr_array:
+    place = {gene: index for index, gene in enumerate(genes)}
+    ends = np.array([(place[a], place[b]) for a, b in links], np.int32).reshape(-1, 2).T
+    one_way = csr_array((np.ones(ends.shape[1]), tuple(ends)), shape=(len(genes), len(genes)))
+    return one_way + one_way.T
+
+
+def _components(genes: list[int], links: Iterable[tuple[int, int]]) -> list[int]:
+    return connected_components(_adjacency(genes, links), directed=False)[1].tolist()
+
+
+def _name(gene: int, names: Sequence[str] | None) -> str:
+    return str(names[gene] if names else gene)
+
+
+def _label_genes(axis: Any, genes: list[int], names: Sequence[str] | None, **style: Any) -> None:
+    places = range(0, len(genes), 1 if len(genes) <= _MOST_LABELS else -(-len(genes) // 25))
+    labels = [_name(genes[place], names) for place in places]
+    axis.set_ticks(
+        places, labels, parse_math=False, usetex=False, fontsize=7 if len(places) > 25 else 9, **style
+    )
+
+
+def _circle(count: int) -> np.ndarray:
+    angles = 2 * np.pi * np.arange(count) / count
+    return np.column_stack([np.sin(angles), np.cos(angles)])
+
+
+def _label_spoke(ax: Axes, spot: np.ndarray, text: str) -> None:
+    x, y = 1.06 * spot
+    turn, side = math.degrees(math.atan2(y, x)) + 180 * (x < 0), "right" if x < 0 else "left"
+    style: dict[str, Any] = {"va": "center", "fontsize": 8, "parse_math": False, "usetex": False}
+    ax.text(x, y, text, rotation=turn, rotation_mode="anchor", ha=side, **style)
+
+
+def _round(ax: Axes, title: str, reach: float) -> Axes:
+    ax.set(title=title, aspect="equal", xlim=(-reach, reach), ylim=(-reach, reach))
+    ax.set_axis_off()
+    return ax
+
+
+def _nothing(ax: Axes) -> Axes:
+    ax.text(0.5, 0.5, "no groups found", ha="center", transform=ax.transAxes)
+    ax.set_axis_off()
+    return ax
