@@ -14,7 +14,8 @@ import deap_linkage as dl
 
 creator.create("BenchmarkFitness", base.Fitness, weights=(1.0,))
 creator.create("BenchmarkList", list, fitness=creator.BenchmarkFitness)
-Fitness, Individual = creator.BenchmarkFitness, creator.BenchmarkList
+creator.create("BenchmarkRing", dl.Ring, fitness=creator.BenchmarkFitness)
+Fitness, Individual, Ring = creator.BenchmarkFitness, creator.BenchmarkList, creator.BenchmarkRing
 
 
 def parser(description, runs):

@@ -92,7 +92,7 @@ def plotLinkageHistory(
 ) -> Axes:
     """How the groups formed: a column for each model in ``history``, with one colour for each group.
 
-    Genes are ordered by the most informative model, and are grey while they are in no group.
+    Genes are ordered by the most informative model, and are white while they are in no group.
     """
     ax, models = _axes(ax, (7, 6)), list(history)
     from matplotlib.colors import to_rgb
@@ -105,7 +105,7 @@ def plotLinkageHistory(
     colour = dict(zip(order, _components(order, links), strict=True))
     order += sorted({gene for each in linkages for group in each for gene in group} - set(order))
     row = {gene: place for place, gene in enumerate(order)}
-    image = np.full((len(order), len(models), 3), to_rgb(_GREY))
+    image = np.full((len(order), len(models), 3), 1.0)
     for generation, linkage in enumerate(linkages):
         for group in (group for group in linkage if len(group) > 1):
             # A group takes the colour that most of its genes end up with.
@@ -114,7 +114,7 @@ def plotLinkageHistory(
     ax.imshow(image, aspect="auto", interpolation="nearest")
     ax.locator_params(axis="x", integer=True)
     _label_genes(ax.yaxis, order, linkages[best].names)
-    ax.set(title="How the groups formed (grey: in no group)", xlabel="generation", ylabel="gene")
+    ax.set(title="How the groups formed (white: in no group)", xlabel="generation", ylabel="gene")
     return ax
 
 
@@ -127,8 +127,10 @@ def plotProbabilities(strategy: VectorStrategy, ax: Axes | None = None) -> Axes:
         for gene, values in enumerate(codec.alphabets)
         for value in values
     ]
-    shown = slice(1, None, 2) if (codec.sizes == 2).all() else slice(None)
-    labels = labels[shown]
+    shown, meaning = slice(None), "probability"
+    if all(values == (0, 1) for values in codec.alphabets):
+        shown, meaning = slice(1, None, 2), "probability of 1"
+        labels = [_name(gene, strategy.names) for gene in range(len(codec))]
     extent = 0, max(times[-1], 1), len(labels) - 0.5, -0.5
     image = ax.imshow(
         np.transpose(cells)[shown],
@@ -139,7 +141,7 @@ def plotProbabilities(strategy: VectorStrategy, ax: Axes | None = None) -> Axes:
         extent=extent,
         interpolation="nearest",
     )
-    ax.figure.colorbar(image, ax=ax, label="probability")
+    ax.figure.colorbar(image, ax=ax, label=meaning)
     _label_genes(ax.yaxis, list(range(len(labels))), labels)
     ax.set(title="Probabilities over time", xlabel="individuals sampled", ylabel="gene")
     return ax

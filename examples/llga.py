@@ -24,15 +24,19 @@ toolbox.register("select", dl.selFractionalTournament, rate=3)
 def main(folder):
     random.seed(1)
     population = [toolbox.individual() for _ in range(1000)]
-    before, best = population[0], tools.HallOfFame(1, similar=dl.sameExpression)
-    algorithms.eaSimple(population, toolbox, cxpb=1.0, mutpb=0.0, ngen=100, halloffame=best, verbose=False)
-    linkage = dl.LinkageStatistics(traps.blocks).compile(population)["avg"]
-    print(f"{traps.solved(dl.express(best[0]))} of 6 blocks solved")
-    print("Mean linkage of each block:", ", ".join(f"{each:.2f}" for each in linkage))
+    best = tools.HallOfFame(1, similar=dl.sameExpression)
+    stats = dl.LinkageStatistics(traps.blocks)
+    before, generations = population[0], 0
+    # Linkage loosens again once the traps are solved, so stop there.
+    while generations < 150 and not (best and best[0].fitness.values[0] == traps.optimum):
+        algorithms.eaSimple(population, toolbox, cxpb=1.0, mutpb=0.0, ngen=5, halloffame=best, verbose=False)
+        generations += 5
+    print(f"{traps.solved(dl.express(best[0]))} of 6 blocks solved after {generations} generations")
+    print("Mean linkage of each block:", *(f"{each:.2f}" for each in stats.compile(population)["avg"]))
 
     figure, axes = pyplot.subplots(1, 2, figsize=(10, 5), layout="constrained")
     dl.plotRing(before, traps.blocks, axes[0]).set_title("A random ring")
-    dl.plotRing(tools.selBest(population, 1)[0], traps.blocks, axes[1]).set_title("After 100 generations")
+    dl.plotRing(best[0], traps.blocks, axes[1]).set_title(f"The best ring after {generations} generations")
     figure.savefig(folder / "rings.png", dpi=80)
 
 

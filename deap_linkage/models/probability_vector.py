@@ -28,6 +28,11 @@ class ProbabilityVector:
         ceilings = 1 - self.floors * (self.sizes - 1)
         return bool((np.maximum.reduceat(self.cells, self.starts) >= ceilings - _ROUNDING).all())
 
+    @property
+    def doubt(self) -> float:
+        """The mean probability that a gene is not sampled at its likeliest value."""
+        return 1 - float(np.maximum.reduceat(self.cells, self.starts).sum()) / len(self.sizes)
+
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         # Each gene's cells sum to one, so gene g owns the stretch from g to g + 1 of the running total.
         running, rows = self.cells.cumsum(), np.empty((count, len(self.sizes)), self._dtype)

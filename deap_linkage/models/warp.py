@@ -10,6 +10,7 @@ import numpy as np
 _STARTS = ((0.0, 0.0), (0.05, 0.0), (-0.05, 0.0), (0.0, 0.3), (0.0, -0.3))
 _NEWTON_STEPS = 30
 _STEP = 1e-6
+_LEAST_GAIN = 1000
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Warp:
 
 
 def fit_warp(sums: list[list[float]]) -> Warp:
-    """The warp under which most changes add up. Those that truly interact are left out as outliers."""
+    """The warp under which most changes add up, or else the identity. True interactions are outliers."""
     unit = float(np.median([abs(joint) for joint, *_ in sums])) or 1.0
     # Equal sums are one equation, and many warps satisfy one equation.
     scaled = list({round(each[0] / unit, 9): [change / unit for change in each] for each in sums}.values())
@@ -59,5 +60,9 @@ def fit_warp(sums: list[list[float]]) -> Warp:
             if np.abs(step).max() < 1e-15:
                 break
             bends = bends - step
-    log_bend, exp_bend = min(tried)[1]
-    return Warp(log_bend / unit, exp_bend / unit)
+    bends = np.array(min(tried)[1])
+    # Two bends can satisfy any two equations, so a third must agree.
+    convincing = np.abs(misfit(np.zeros(2))) > _LEAST_GAIN * np.abs(misfit(bends))
+    if convincing.sum() < max(3, len(scaled) / 2):
+        return Warp()
+    return Warp(*(bends / unit).tolist())

@@ -34,6 +34,9 @@ class Selection:
 
     def __init__(self, chosen: Sequence[Individual], population: Sequence[Individual] = ()) -> None:
         self.codec, self.rows = observed(chosen)
+        if any(isinstance(values[0], float) for values in self.codec.alphabets) and len(population):
+            # A harsh selection leaves too few different individuals to tell real values from categories.
+            observed(population[:100])
         self.is_whole_input = 1 < len(chosen) == len(population) and (
             set(map(id, chosen)) == set(map(id, population))
         )
@@ -84,7 +87,7 @@ class Parentage:
             del kept[0]
         self._oldest_first = kept
         # The largest comes first, so a small selection of elites or migrants changes nothing.
-        self._claimants = sorted(kept[::-1], key=lambda each: 0 if each.spent else -len(each.rows))
+        self._claimants = sorted(kept, key=lambda each: 0 if each.spent else len(each.rows))[::-1]
 
     def retire_ancestors(self, population: Sequence[Individual]) -> int | None:
         """Forget the selections that bred this population. Return where their run began, if any did."""
@@ -100,7 +103,8 @@ class Parentage:
             related = [
                 each
                 for each in self._oldest_first
-                if not signatures.isdisjoint(map(_signature, each.witnesses))
+                if 2 * len(signatures.intersection(map(_signature, each.witnesses)))
+                > max(len(each.witnesses), 4)
             ]
         self._oldest_first = [each for each in self._oldest_first if not (each.spent and each in mothers)]
         return min((each.run_start for each in related), default=None)

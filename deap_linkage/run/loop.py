@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from deap.tools import Logbook
@@ -25,6 +26,7 @@ from .leaders import Leaders
 
 _FLAT_EVALUATIONS_TO_WARN = 100
 _REPEATS_TO_GIVE_UP = 10_000
+_LAST_CHECKPOINT: WeakKeyDictionary[Strategy, os.PathLike] = WeakKeyDictionary()
 _REGISTER = {
     "generate": "strategy.generate, creator.Individual",
     "update": "strategy.update",
@@ -124,6 +126,11 @@ class _Run:
             if self.checkpoint.count == 0:
                 self.checkpoint.save_random(-1, random_state())
             self.checkpoint.restore_random(-1)
+            if self.strategy is not None:
+                # A strategy that wrote this file earlier in this process must replay it from the start too.
+                if _LAST_CHECKPOINT.get(self.strategy) == self.checkpoint.path and self.checkpoint.count:
+                    self.strategy.reset()
+                _LAST_CHECKPOINT[self.strategy] = self.checkpoint.path
         try:
             while not self._step():
                 self.generation += 1

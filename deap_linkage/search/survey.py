@@ -15,7 +15,6 @@ from .surrogate import Surrogate
 _PAIRS, _TRIPLES = 24, 8
 _BATCH = 256
 _FAINT = 0.02
-_LEAST_GAIN_FROM_A_WARP = 1000
 _PRECISION_OF_A_WARP = 1e-7
 
 
@@ -58,10 +57,8 @@ def survey(ledger: Ledger) -> Task[Surrogate | None]:
     if len(unexplained(pairs)) > len(pairs) / 2:
         # Larger changes show the curve's shape, where pairs show only that it bends.
         data = sums(pairs + (yield from measure(random_terms(3, _TRIPLES) + random_terms(4, _TRIPLES))))
-        warp = fit_warp(data)
-        misfit = [np.median(np.abs(each.errors(data))) for each in (Warp(), warp)]
-        if misfit[0] > _LEAST_GAIN_FROM_A_WARP * misfit[1]:
-            model.warp, model.roughness = warp, model.roughness + _PRECISION_OF_A_WARP * typical
+        model.warp = fit_warp(data)
+        model.roughness += _PRECISION_OF_A_WARP * typical * (model.warp != Warp())
     # Faint errors in many pairs come from rounding or noise, not from interaction.
     faint = (errors := unexplained(pairs))[errors < _FAINT * typical]
     model.roughness = max(model.roughness, 3 * ledger.noise, faint.max() if len(faint) >= 3 else 0.0)

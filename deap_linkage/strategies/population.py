@@ -19,6 +19,8 @@ from .replacement import restricted_tournament
 _REPLACEMENTS = ("restricted", "full")
 _LEAST_POPSIZE = 50
 _MOST_POPSIZE = 200_000
+_LARGEST_BATCH = 1000
+_FIRST_SCATTER = 0.125
 _HISTORY = 200
 
 
@@ -27,7 +29,7 @@ class ModelStrategy(Strategy):
 
     :param model: An unfitted :class:`Model`; each generation fits a copy.
     :param popsize: By default the population starts small, and starts again twice as large
-        whenever it converges or stops improving.
+        whenever it converges or stops improving. A large generation then comes in several batches.
     :param tournsize: The size of the tournaments, which are held without replacement.
     :param replacement: ``"restricted"`` tournament replacement, or ``"full"``, where the children
         replace the population.
@@ -80,28 +82,51 @@ class ModelStrategy(Strategy):
         self.history: deque[Model] = deque(maxlen=_HISTORY)
         self._most_informative: Model | None = None
         self._seeds: tuple[np.ndarray, list[Score]] = self._rows([]), []
+        self._scatter = 1.0
         self._restart()
 
     def _restart(self) -> None:
         self._members, self._scores = self._seeds[0], list(self._seeds[1])
+        self._unborn = self._members[:0]
         self._size = 0
         self._best: Score = ()
         self._idle = self._generation = 0
         self._converged = False
 
+    def _grow(self) -> None:
+        most = min(_MOST_POPSIZE, MAX_BATCH_GENES // len(self.codec), 4 * self.codec.space)
+        self.popsize = max(self.popsize, min(2 * self.popsize, most))
+        self._scatter *= 2
+        if self._scatter >= 1:
+            self._seeds = self._rows([]), []
+        self._restart()
+
     def _warm(self, rows: np.ndarray, scores: list[Score]) -> None:
         best_first = np.argsort(-ranks(scores), kind="stable")[: self._given_popsize]
         self._seeds = rows[best_first], [scores[index] for index in best_first]
         if self._given_popsize is None:
-            self.popsize = max(self.popsize, len(rows))
+            self.popsize, self._scatter = max(self.popsize, 2 * len(rows)), _FIRST_SCATTER
         self._restart()
         self._advance()
 
     def _ask(self) -> np.ndarray:
-        count = self._size + self.popsize - len(self._members)
-        if self._size:
-            return sampled(self.history[-1], count, self._rng)
-        return self._rng.integers(self.codec.sizes, size=(count, len(self.codec)), dtype=self.codec.dtype)
+        missing = self._size + self.popsize - len(self._members)
+        if len(self._unborn) == 0:
+            self._unborn = (
+                sampled(self.history[-1], missing, self._rng) if self._size else self._founders(missing)
+            )
+        count = missing if self._given_popsize else min(missing, _LARGEST_BATCH)
+        rows, self._unborn = self._unborn[:count], self._unborn[count:]
+        return rows
+
+    def _founders(self, count: int) -> np.ndarray:
+        """Random rows; after a warm start, variations of the user's, which scatter more at each restart."""
+        rows = self._rng.integers(self.codec.sizes, size=(count, len(self.codec)), dtype=self.codec.dtype)
+        if self._scatter >= 1:
+            return rows
+        return np.where(
+            self._rng.random(rows.shape) < self._scatter, rows, self._rng.choice(self._seeds[0], count)
+        )
 
     def _tell(self, rows: np.ndarray, scores: list[Score]) -> None:
         self._members = np.concatenate([self._members, rows])
@@ -112,12 +137,11 @@ class ModelStrategy(Strategy):
         """Once the children, which follow the first ``_size`` members, are all in, make the next model."""
         if len(self._members) < self._size + self.popsize:
             return
-        rank = self._replace()
+        rank, self._unborn = self._replace(), self._unborn[:0]
         selected = self._members[tournament_winners(rank, self._size, self.tournsize, self._rng)]
         self._converged = bool((selected == selected[0]).all())
         if self._given_popsize is None and (self._converged or self._stalled()):
-            self.popsize = min(2 * self.popsize, _MOST_POPSIZE, MAX_BATCH_GENES // len(self.codec))
-            self._restart()
+            self._grow()
             return
         model = fitted(self._template, selected, self.codec.alphabets, self._rng)
         self.history.append(model)

@@ -26,7 +26,7 @@ class VectorStrategy(Strategy):
     """A strategy whose state is a probability vector, which moves at a pace of one over ``size``.
 
     With no size given it follows the smart restart of Doerr and Zheng: start with 2, and start
-    again with twice the size after 8 times its square in evaluations.
+    again with twice the size after 8 times its square in samples, or sooner if it idles.
     """
 
     def __init__(
@@ -77,7 +77,8 @@ class VectorStrategy(Strategy):
     def _restart(self) -> None:
         self._vector = ProbabilityVector(self.codec.sizes, self.margin, self._start_cells)
         self._elite: tuple[np.ndarray, Score] | None = None
-        self._spent = 0
+        self._spent = self._spent_at_best = 0
+        self._best: Score = ()
 
     def _warm(self, rows: np.ndarray, scores: list[Score]) -> None:
         best_first = np.argsort(-ranks(scores), kind="stable")
@@ -95,14 +96,21 @@ class VectorStrategy(Strategy):
         self._told += len(rows)
         if self._elite is not None:
             rows, scores = np.vstack([rows, self._elite[0]]), [*scores, self._elite[1]]
+        if max(scores) > self._best:
+            self._best, self._spent_at_best = max(scores), self._spent
         if self.elitism:
             best = scores.index(max(scores))
             self._elite = rows[best], scores[best]
         self._learn(rows, scores)
         self._record()
-        if self._given_size is None and self._spent >= self._allowance():
+        if self._given_size is None and (self._spent >= self._allowance() or self._is_idling()):
             self._size *= 2
             self._restart()
+
+    def _is_idling(self) -> bool:
+        """All but converged, and long past the time that the margins need to try every single change."""
+        waited = self._spent - self._spent_at_best > 20 * len(self._vector.cells)
+        return waited and self._vector.doubt < 3 * self.margin + 0.01
 
     def _allowance(self) -> float:
         return 8 * self._size**2

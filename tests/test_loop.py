@@ -1,0 +1,143 @@
+import math
+import random
+import sys
+import time
+
+import numpy as np
+import pytest
+from deap import cma, tools
+
+import deap_linkage as dl
+from deap_linkage.benchmarks import onemax
+from deap_linkage.run import cache, journal
+
+from .helpers import Counted, MinList, run, strategy_toolbox
+
+
+@pytest.mark.parametrize("budget", [1, 49, 50, 137, 1e3])
+def test_max_evals_is_exact_and_the_result_is_the_best_seen(budget):
+    fitness = Counted(onemax)
+    pop, log = run(dl.ECGA(60), fitness, budget)
+    assert len(fitness.calls) == sum(log.select("nevals")) == log[-1]["evals"] == budget
+    assert [sum(each) for each in pop] == sorted(map(sum, set(fitness.calls)), reverse=True)[:10]
+    assert log[-1]["stop"] == "max_evals"
+
+
+def test_each_other_reason_to_stop():
+    (best, *_), log = run(dl.CompactGA(30), onemax, kind=MinList, target=5)
+    assert log[-1]["stop"] == "target" and sum(best) <= 5 < log[-2]["best"]
+    _, log = run(dl.LinkageSearch(30), onemax, stall=100)
+    assert log[-1]["stop"] == "stall" and log.select("best")[-102:-100] == [29, 30]
+    _, log = run(dl.PBIL(30), onemax, callback=lambda record: record["gen"] == 3)
+    assert log[-1]["stop"] == "callback" and len(log) == 4
+    _, log = run(dl.ECGA(30, popsize=10_000), lambda genes: time.sleep(0.01) or sum(genes), max_time=0.05)
+    assert log[-1]["stop"] == "max_time" and log[-1]["evals"] < 10
+
+
+def test_a_generator_that_only_repeats_itself_is_stopped():
+    toolbox = strategy_toolbox(dl.PBIL(3), onemax)
+    toolbox.register("generate", lambda: [MinList([1, 0, 1]) for _ in range(100)])
+    assert dl.eaGenerateUntil(toolbox, 100, verbose=False)[1][-1]["stop"] == "converged"
+
+
+def test_ctrl_c_returns_all_that_was_paid_for():
+    def interrupting(genes):
+        if len(fitness.calls) == 77:
+            raise KeyboardInterrupt
+        return sum(genes)
+
+    fitness = Counted(interrupting)
+    pop, log = run(dl.ECGA(40), fitness, keep=100)
+    assert set(map(tuple, pop)) == set(fitness.calls[:76])
+    assert (log[-1]["stop"], sum(log.select("nevals"))) == ("interrupted", 76)
+
+
+def test_a_genome_is_paid_once_even_after_the_cache_has_moved_to_disk(monkeypatch):
+    monkeypatch.setattr(cache, "_MOST_IN_MEMORY", 50)
+    fitness = Counted(onemax)
+    pop, log = run(dl.ECGA(12), fitness, 900)
+    assert len(set(fitness.calls)) == 900 - 3
+    assert sum(log.select("hits")) > 300 and pop[0].fitness.values == (12,)
+
+
+def test_noise_is_noticed_and_ends_the_caching():
+    _, log = run(dl.ECGA(4), lambda genes: sum(genes) + random.random(), 2000)
+    assert log[-1]["stop"] == "max_evals" and sum(log.select("hits")[1:]) == 0
+
+
+def test_a_long_log_is_thinned_and_still_adds_up(monkeypatch):
+    monkeypatch.setattr(journal, "_FULL_RECORDS", 10)
+    _, log = run(dl.CompactGA(40), lambda _: random.random(), 20_000)
+    assert len(log) < 3500 and sum(log.select("nevals")) == 20_000
+
+
+def test_works_with_cma():
+    strategy, fitness = cma.Strategy([3.0] * 4, 1.0), Counted(lambda x: sum(v * v for v in x))
+    (best, *_), log = run(strategy, fitness, 1003, MinList)
+    assert best.fitness.values[0] < 1e-3 and len(fitness.calls) == 1003
+
+
+@pytest.mark.parametrize(
+    "wrap", [int, float, np.float32, np.uint8, np.array, lambda v: np.array([v]), lambda v: [v]]
+)
+def test_any_spelling_of_a_number_is_a_fitness(wrap):
+    assert run(dl.PBIL(8), lambda genes: wrap(sum(genes)), kind=MinList, target=0)[0][0].fitness.values == (
+        0,
+    )
+
+
+@pytest.mark.parametrize("returned", [None, (1, 2), (), "3", (None,), 1j, [[1, 2], 3]])
+def test_a_bad_fitness_names_the_genome(returned):
+    with pytest.raises((TypeError, ValueError), match=r"for the genome \['a', 7\]"):
+        run(dl.PBIL([["a"], [7]]), lambda _: returned, 10)
+
+
+def test_nan_is_counted_and_kept_out_of_the_statistics():
+    stats = tools.MultiStatistics(fitness=tools.Statistics(lambda each: each.fitness.values[0]))
+    stats.register("least", np.min)
+    fitness = Counted(lambda genes: math.nan if genes[0] else sum(genes))
+    _, log = run(dl.CompactGA(30), fitness, 100, stats=stats)
+    assert sum(log.select("nan")) == sum(genes[0] for genes in fitness.calls) > 0
+    assert not any(value != value for value in log.chapters["fitness"].select("least"))
+    assert len(str(log).splitlines()) > len(log)
+
+
+@pytest.mark.parametrize("budget", [30, 500])
+def test_a_flat_fitness_warns_once_of_its_cause(budget):
+    with pytest.warns(UserWarning, match="flat penalty") as caught:
+        run(dl.ECGA(30), lambda _: -1000, budget)
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("lose", [lambda results: list(results)[1:], lambda results: iter(list(results)[1:])])
+def test_a_map_that_loses_results_is_an_error_and_mislabels_nothing(lose):
+    hall = tools.HallOfFame(100)
+    with pytest.raises(RuntimeError, match="49 results for 50"):
+        run(dl.ECGA(30), onemax, 100, map_=lambda *args: lose(map(*args)), halloffame=hall)
+    assert all(each.fitness.values == onemax(each) for each in hall)
+
+
+@pytest.mark.parametrize(
+    "map_", [lambda f, batch: reversed(list(map(f, batch))), lambda _, batch: np.sum(batch, 1)]
+)
+def test_unordered_and_vectorised_maps_give_the_right_scores(map_):
+    pop, _ = run(dl.ECGA(30), onemax, 200, map_=map_, keep=200)
+    assert all(each.fitness.values == onemax(each) and list(vars(each)) == ["fitness"] for each in pop)
+
+
+def test_logbook_lines_off_a_terminal_and_a_bar_on_one(capsys, monkeypatch):
+    run(dl.ECGA(30), onemax, 100, verbose=True)
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[0].split()[:2] == ["gen", "nevals"] and lines[-1].split()[-1] == "max_evals"
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    run(dl.ECGA(30), onemax, 100, verbose=True)
+    printed = capsys.readouterr()
+    assert printed.out == "" and "100/100" in printed.err and "best=" in printed.err
+
+
+@pytest.mark.parametrize(
+    "options", [{"max_evals": 0}, {"max_evals": 2.5}, {"target": (1, 2)}, {"max_time": "1h"}]
+)
+def test_bad_limits_are_named(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        run(dl.PBIL(5), onemax, **options)

@@ -1,0 +1,87 @@
+import multiprocessing
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import deap_linkage as dl
+
+from .helpers import ROOT, python, run, scoop
+
+SCRIPT = ROOT / "tests/scoop_script.py"
+
+
+class Awkward(Exception):
+    def __init__(self, needs, two):
+        super().__init__(needs)
+
+
+def repairing(genes):
+    genes[0] = 0
+    return sum(genes)
+
+
+def sometimes_failing(genes):
+    if genes[:3] == [1, 1, 1]:
+        raise Awkward("three ones", 2)
+    return sum(genes)
+
+
+@given(st.lists(st.integers(), max_size=3000), st.integers(1, 40))
+def test_order_is_kept(numbers, workers):
+    chunked = dl.ChunkedMap(map, workers)
+    for _ in range(2):
+        assert chunked(pow, numbers, [1] * len(numbers)) == numbers
+
+
+def test_cheap_items_travel_in_bulk_and_dear_ones_alone():
+    sent = []
+    chunked = dl.ChunkedMap(lambda function, chunks: sent.append(len(chunks)) or map(function, chunks), 2)
+    chunked(abs, range(20_000))
+    chunked(time.sleep, [0.03] * 2)
+    chunked(abs, range(100))
+    assert sent[0] < 200 and sent[2] == 100
+
+
+@pytest.mark.parametrize("pool", [multiprocessing.Pool, ProcessPoolExecutor, ThreadPoolExecutor])
+@pytest.mark.parametrize("wrap", [dl.ChunkedMap, lambda map_: map_])
+def test_a_pool_gives_the_serial_run(pool, wrap):
+    serial = run(dl.LinkageSearch(20, lambda_=8, seed=1), repairing, 203)
+    with pool(2) as workers:
+        assert run(dl.LinkageSearch(20, lambda_=8, seed=1), repairing, 203, map_=wrap(workers.map)) == serial
+
+
+@pytest.mark.parametrize("wrap", [dl.ChunkedMap, lambda map_: map_])
+def test_a_workers_exception_keeps_its_traceback_and_every_other_result(wrap, tmp_path):
+    batch = dl.ECGA(30, seed=1).generate(list)
+    with multiprocessing.Pool(2) as pool, pytest.raises(RuntimeError, match="three ones") as caught:
+        run(dl.ECGA(30, seed=1), sometimes_failing, 100, map_=wrap(pool.map), checkpoint=tmp_path / "run.db")
+    assert "in sometimes_failing" in str(caught.value.__cause__)
+    stored = [each.genes for each in dl.readCheckpoint(tmp_path / "run.db")]
+    assert stored == [genes for genes in batch if genes[:3] != [1, 1, 1]]
+
+
+def test_scoop_gives_the_serial_run(tmp_path):
+    serial = python(SCRIPT, "same", cwd=tmp_path).stdout.splitlines()
+    parallel = scoop(SCRIPT, "same", cwd=tmp_path).stdout.splitlines()
+    assert len(serial) == 5 and serial[-1] == "processes 1"
+    assert [line for line in parallel if line.startswith(("result", "processes"))] == [
+        *serial[:-1],
+        "processes 2",
+    ]
+
+
+def test_scoop_survives_a_killed_worker(tmp_path):
+    assert "result 300 max_evals" in scoop(SCRIPT, "killed", cwd=tmp_path).stdout
+    assert (tmp_path / "killed").exists()
+
+
+def test_scoop_brings_back_a_workers_exception(tmp_path):
+    assert "result ZeroDivisionError True" in scoop(SCRIPT, "raises", cwd=tmp_path).stdout
+
+
+def test_scoop_does_not_repeat_a_slow_evaluation(tmp_path):
+    assert "result 2 max_evals" in scoop(SCRIPT, "slow", cwd=tmp_path).stdout
+    assert len((tmp_path / "calls").read_text()) == 2
