@@ -1,12 +1,14 @@
 """Harik's (1999) Tables 2 and 3, his partitions by generation, and the compact GA beside the simple GA."""
 
 import random
+from unittest import mock
 
 import numpy as np
 from deap import algorithms, base, tools
 from matplotlib import pyplot
 
 import deap_linkage as dl
+from deap_linkage.models.marginal_product import _MergeSearch
 from deap_linkage.ranking import tournament_winners
 
 from . import harness
@@ -36,11 +38,30 @@ def to_convergence(strategy):
             individual.fitness.values = TRAPS(individual)
         strategy.update(population)
         evaluations += len(population)
+        # Equally good genomes can coexist for hundreds of generations, since our sampling does not drift.
+        if len({individual.fitness.values for individual in population}) == 1:
+            break
     return TRAPS.solved(tools.selBest(population, 1)[0]), evaluations
 
 
 def ecga(size, seed):
     return to_convergence(dl.ECGA(40, popsize=size, seed=seed))
+
+
+def ecga_under_cost(cost, seed):
+    """Does the model's cost explain the gap to Table 3? Blocks solved by a population of 500."""
+    ours = _MergeSearch._costs
+
+    def as_printed(search, slot):
+        added_cells = search.cells * search.cells[slot] - search.cells - search.cells[slot]
+        return np.where(
+            np.isfinite(ours(search, slot)), search.cell_bits * np.maximum(added_cells, 0), np.inf
+        )
+
+    scaled = {"half": 0.5, "ours": 1, "double": 2}.get(cost)
+    costs = as_printed if scaled is None else lambda search, slot: scaled * ours(search, slot)
+    with mock.patch.object(_MergeSearch, "_costs", costs):
+        return ecga(500, seed)[0]
 
 
 def simple_ga(size, seed, length=40, rate=16, problem="traps"):
@@ -84,6 +105,7 @@ def means(function, cases, seeds):
 def main():
     options = harness.parser(__doc__, runs=10).parse_args()
     seeds = harness.seeds(options)
+    many = range(seeds.start, seeds.start + 10 * options.runs)
     figure, ax = pyplot.subplots(figsize=(7, 4.5), layout="constrained")
     tables = ("Table 2", "simple GA", simple_ga, SIMPLE_GA, "C1"), ("Table 3", "ECGA", ecga, ECGA, "C0")
     for title, name, function, paper, colour in tables:
@@ -114,11 +136,15 @@ def main():
         for each in (tools.selTournament, dl.selTournamentWithoutReplacement)
         for size in (500, 1000)
     ]
-    results = means(in_ea_simple, cases, range(seeds.start, seeds.start + 10 * options.runs))
+    results = means(in_ea_simple, cases, many)
     rows = [(each.__name__, size, *results[each, size]) for each, size in cases]
     harness.print_table(
         "In eaSimple", ["selection", "population", "blocks", "share with exact linkage"], rows
     )
+
+    costs = [(cost,) for cost in ("half", "ours", "double", "as printed")]
+    rows = [(*cost, blocks) for cost, blocks in means(ecga_under_cost, costs, many).items()]
+    harness.print_table("Model cost", ["cost", "blocks at population 500"], rows)
 
     results = means(compact_beside_simple, [(size,) for size in (10, 20, 50, 100)], seeds)
     rows = [(*size, ours[0], ours[2], ours[1], ours[3]) for size, ours in results.items()]

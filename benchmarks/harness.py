@@ -82,3 +82,13 @@ def _cell(value):
     if not math.isfinite(value):
         return "failed"
     return f"{value:,.0f}" if abs(value) >= 100 or isinstance(value, int) else f"{value:.3g}"
+
+
+def run_sections(description, sections, runs=None):
+    """Run the sections named on the command line, or all. With ``runs``, each is passed the options."""
+    named = {section.__name__: section for section in sections}
+    command = parser(description, runs) if runs else argparse.ArgumentParser(description=description)
+    command.add_argument("--only", nargs="+", choices=named, default=named)
+    options = command.parse_args()
+    for name in options.only:
+        named[name](*[options] if runs else [])

@@ -58,7 +58,7 @@ def main():
         rows.append((*names, successes, solved[:, -1].sum(axis=1).mean(), *evaluations))
     axes[0, 0].set_ylabel("share of rings with the block solved")
     axes[1, 0].set_ylabel("mean linkage of the block")
-    axes[0, 0].legend()
+    axes[0, 2].legend()
     header = ["traps", "expression", "runs solved", "blocks at the end", "evaluations", "ECGA's evaluations"]
     harness.print_table("The LLGA as an optimiser", header, rows)
     harness.save(figure, options, "llga.png")

@@ -4,6 +4,7 @@ import contextlib
 import csv
 import math
 import random
+import time
 from functools import cache
 from pathlib import Path
 
@@ -23,7 +24,7 @@ class Meter:
 
     def __init__(self, fitness, budget):
         self.fitness, self.budget = fitness, budget
-        self.calls, self.curve = 0, [(0, -math.inf)]
+        self.calls, self.seconds, self.curve = 0, 0.0, [(0, -math.inf)]
 
     @property
     def done(self):
@@ -32,7 +33,9 @@ class Meter:
     def __call__(self, genes):
         if self.done:
             raise Stop
+        began = time.perf_counter()
         value = self.fitness(genes)
+        self.seconds += time.perf_counter() - began
         self.calls += 1
         if value > self.curve[-1][1]:
             self.curve.append((self.calls, value))

@@ -129,11 +129,11 @@ def test_a_repair_in_place_is_what_is_returned(kind):
     def repairing(genes):
         for gene in range(0, 16, 2):
             genes[gene] &= 1 - genes[gene + 1]
-        return sum(genes) + sum(genes[::2])
+        return sum(genes) + sum(genes[1::2])
 
     pop, _ = run(kind(16), repairing, 9000, target=16)
-    assert pop[0] == [1, 0] * 8
-    assert all(each.fitness.values == (sum(each) + sum(each[::2]),) for each in pop)
+    assert pop[0] == [0, 1] * 8
+    assert all(each.fitness.values == (sum(each) + sum(each[1::2]),) for each in pop)
 
 
 @pytest.mark.filterwarnings("ignore:All .* evaluations")

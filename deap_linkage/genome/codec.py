@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set, Sized
+from contextlib import suppress
 from itertools import chain, cycle, islice
 from numbers import Number, Real
 from operator import getitem
@@ -46,30 +47,35 @@ class Codec:
         return math.prod(self.sizes.tolist())
 
     def encode(self, genomes: Sequence[list]) -> np.ndarray:
+        length = len(self.alphabets)
+        with suppress(KeyError, TypeError):
+            if all(len(genes) == length for genes in genomes):
+                codes = map(getitem, cycle(self._codes), chain.from_iterable(genomes))
+                return np.fromiter(codes, self.dtype, len(genomes) * length).reshape(-1, length)
+        raise self.misfit(genomes)
+
+    def misfit(self, genomes: Sequence[list]) -> ValueError:
+        """The error that says why these genomes cannot be encoded."""
         for genes in genomes:
             if len(genes) != len(self):
-                raise ValueError(
+                return ValueError(
                     f"The genome {describe(genes)} has {len(genes)} genes, not {len(self)}. "
                     "Every individual must have the same length."
                 )
-        try:
-            codes = map(getitem, cycle(self._codes), chain.from_iterable(genomes))
-            return np.fromiter(codes, self.dtype, len(genomes) * len(self)).reshape(-1, len(self))
-        except (KeyError, TypeError):
-            gene, value = next(
-                (gene, value)
-                for genes in genomes
-                for gene, value in enumerate(genes)
-                if not isinstance(value, Hashable) or value not in self._codes[gene]
-            )
-            raise ValueError(
-                f"Gene {gene} is {value!r}, which is not among its declared values "
-                f"{describe(self.alphabets[gene])}. Declare that value too."
-            ) from None
+        gene, value = next(
+            (gene, value)
+            for genes in genomes
+            for gene, value in enumerate(genes)
+            if value not in self.alphabets[gene]
+        )
+        return ValueError(
+            f"Gene {gene} is {value!r}, which is not among its declared values "
+            f"{describe(self.alphabets[gene])}. Declare that value too."
+        )
 
     def decode(self, rows: np.ndarray) -> list[list]:
         genomes = []
-        for part in blocks(len(rows), len(self)):
+        for part in blocks(*rows.shape):
             genomes += self._values.take(rows[part] + self.starts).tolist()
         return genomes
 

@@ -12,13 +12,14 @@ import numpy as np
 
 Individual = Any
 
+_PACKED = np.ndarray, array
 _SHORT = reprlib.Repr()
 _SHORT.maxlist = 200
 
 
 def genes_of(individual: Individual) -> list:
     """A new list of the genes, as Python values."""
-    return individual.tolist() if isinstance(individual, np.ndarray | array) else list(individual)
+    return individual.tolist() if isinstance(individual, _PACKED) else list(individual)
 
 
 def describe(genes: Sequence) -> str:

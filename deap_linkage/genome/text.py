@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Hashable
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,24 @@ class GenomeText:
         self._codec = codec
         self._labels: dict[Hashable, str] = {}
         self._objects: dict[str, Hashable] = {}
-        self.write = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=self._plain).encode
+        self._json = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=self._plain).encode
         #: The declared genes as text. Writing them first numbers their objects alike in every process.
-        self.declaration = self.write(None if codec is None else codec.alphabets)
+        self.declaration = self._json(None if codec is None else codec.alphabets)
+        spelled: dict[int, dict[Hashable, str]] = {}
+        for values in codec.alphabets if codec else ():
+            if id(values) not in spelled:
+                spelled[id(values)] = {value: self._json(value) for value in values}
+        self._spellings = [spelled[id(values)] for values in codec.alphabets] if codec else []
+
+    def write(self, genes: list) -> str:
+        if self._codec is None:
+            return self._json(genes)
+        if len(genes) != len(self._spellings):
+            raise self._codec.misfit([genes])
+        try:
+            return f"[{','.join(map(getitem, self._spellings, genes))}]"
+        except (KeyError, TypeError):
+            raise self._codec.misfit([genes]) from None
 
     def read(self, text: str) -> list:
         genes = json.loads(text, object_hook=lambda found: self._objects.get(found.get("object", ""), found))

@@ -9,6 +9,7 @@ from .counting import Sample, blocks, one_hot, sum_by_gene
 from .network import Conditional, Network, parameter_bits
 
 _LEAST_SAVING = 1e-7
+_LEAST_GENES_COMPARED, _MOST_GENES_COMPARED = 20, 100
 
 
 class BayesianNetwork(Network):
@@ -43,15 +44,21 @@ class _SplitSearch:
         for part in blocks(*self.hot.shape):
             self.hot[part] = one_hot(sample.rows[part], sample.sizes)
         self.weights = sample.weights.astype(np.float32)
-        self.prices = parameter_bits(sample) * (sample.seen - 1)
+        self.shared = sample.shared_bits()
+        # Tournaments of two, which hBOA is made for, double the evidence. Any more is discounted.
+        discount = max(1.0, _inflation(sample, self.shared) / 2)
+        self.prices = discount * parameter_bits(sample) * (sample.seen - 1)
+        # A split also pays for naming its gene, or the best of many chance splits would always be made.
+        # The full log2(genes) bits hide real splits too, and cost evaluations.
+        self.naming = discount * np.log2(genes) / 3
         #: reaches[a, b] says that b is a, or descends from it.
         self.reaches = np.eye(genes, dtype=bool)
         self.queue: list[tuple[float, int, int, list[tuple[float, int]], np.ndarray]] = []
 
     def run(self) -> list[Conditional]:
         everyone, free = np.arange(len(self.sample.rows)), self.sample.seen - 1
-        for gene, shared in enumerate(self.sample.shared_bits()):
-            self._offer(gene, 0, everyone, shared - self.prices * free[gene])
+        for gene, shared in enumerate(self.shared):
+            self._offer(gene, 0, everyone, shared - self.prices * free[gene] - self.naming)
         while self.queue:
             _, gene, leaf, options, members = heapq.heappop(self.queue)
             saving, parent = options.pop()
@@ -91,14 +98,16 @@ class _SplitSearch:
             conditional.split(leaf, parent, saving)
             branches = self.columns[parent].take(members)
             shared = self._shared_bits(gene, members, branches, self.sample.sizes[parent])
-            for branch, savings in enumerate(shared - prices):
+            for branch, savings in enumerate(shared - prices - self.naming):
                 if savings.max() > _LEAST_SAVING:
                     self._offer(gene, first_child + branch, members[branches == branch], savings)
         else:
             conditional.split(None, parent, saving)
             reached, branches = np.unique(conditional.leaf_of(self.columns), return_inverse=True)
             shared = self._shared_bits(gene, members, branches, len(reached)).sum(axis=0)
-            self._offer(gene, 0, members, shared - prices * self.sample.seen[conditional.parents].prod())
+            self._offer(
+                gene, 0, members, shared - prices * self.sample.seen[conditional.parents].prod() - self.naming
+            )
 
     def _shared_bits(self, gene: int, members: np.ndarray, branches: np.ndarray, count: int) -> np.ndarray:
         """For each branch and each gene, the bits that knowing that gene saves on ``gene`` in that branch."""
@@ -113,3 +122,20 @@ class _SplitSearch:
         given = sum_by_gene(xlogx(table).sum(axis=1) - xlogx(table.sum(axis=1)), sizes)
         alone = table[:, :, : sizes[0]].sum(axis=2)
         return given - (xlogx(alone).sum(axis=1) - xlogx(alone.sum(axis=1)))[:, None]
+
+
+def _inflation(sample: Sample, shared: np.ndarray) -> float:
+    """By how much selection's copies overstate the evidence.
+
+    Most pairs of genes are independent, so their G statistics should have the median of chi-squared.
+    The number of copies bounds the estimate, in case most pairs are not.
+    """
+    varying = np.flatnonzero(sample.seen > 1)[:_MOST_GENES_COMPARED]
+    if len(varying) < _LEAST_GENES_COMPARED:
+        return 1.0
+    first, second = varying[np.array(np.triu_indices(len(varying), 1))]
+    freedom = (sample.seen[first] - 1) * (sample.seen[second] - 1)
+    by_chance = freedom * (1 - 2 / (9 * freedom)) ** 3 / (2 * np.log(2))
+    return min(
+        float(np.median(shared[first, second] / by_chance)), sample.weights @ sample.weights / sample.count
+    )

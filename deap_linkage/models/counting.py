@@ -1,16 +1,14 @@
 """Counts and entropies of a population, which all the models are scored on."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 # Work is done in blocks of about this many cells, which bounds memory.
 BLOCK_CELLS = 4_000_000
 
 
-def blocks(count: int, cells_each: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
-    step = max(1, cells // max(1, cells_each))
-    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+def blocks(count: int, cells_each: int, cells: int = BLOCK_CELLS) -> list[slice]:
+    step = cells // (cells_each or 1) or 1
+    return [slice(start, start + step) for start in range(0, count, step)]
 
 
 def starts_of(sizes: np.ndarray) -> np.ndarray:

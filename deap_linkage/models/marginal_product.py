@@ -78,12 +78,24 @@ class MarginalProductModel(Model):
         return np.ascontiguousarray(columns.T)
 
 
+def _joined(
+    states: np.ndarray, others: np.ndarray, width: int, sample: Sample
+) -> tuple[np.ndarray, np.ndarray]:
+    """Number the pairs of states that occur. Return each row's number, and each number's count."""
+    joint = states * np.intp(width) + others
+    counts = np.bincount(joint, sample.weights)
+    occurs = counts > 0
+    return (occurs.cumsum() - 1)[joint], counts[occurs]
+
+
 def _marginal(sample: Sample, group: list[int]) -> tuple[np.ndarray, np.ndarray]:
     """The settings of a group that occur, one in each column, and how often."""
-    columns = sample.rows[:, group].T
-    states = np.ravel_multi_index(tuple(columns), tuple(sample.sizes[group]))
-    _, first, inverse = np.unique(states, return_index=True, return_inverse=True)
-    return columns[:, first], np.bincount(inverse, sample.weights).astype(np.intp)
+    columns, states = sample.rows.T[group], np.zeros(1, np.intp)
+    for gene, column in zip(group, columns, strict=True):
+        states, counts = _joined(states, column, sample.sizes[gene], sample)
+    settings = np.empty((len(group), len(counts)), columns.dtype)
+    settings[:, states] = columns
+    return settings, counts.astype(np.intp)
 
 
 class _MergeSearch:
@@ -103,8 +115,9 @@ class _MergeSearch:
         self.states = sample.rows.T.astype(np.min_scalar_type(max(len(sample.rows), self.widths.max())), "C")
         self.weights = np.tile(sample.weights, max(1, _CACHED_CELLS // len(sample.rows)))
         self.savings = sample.shared_bits()
-        for slot in self.members:
-            self.savings[slot] -= self._costs(slot)
+        for some in blocks(*self.savings.shape):
+            self.savings[some] -= self._costs(np.arange(len(self.cells))[some, None])
+        np.fill_diagonal(self.savings, -np.inf)
 
     def run(self) -> list[list[int]]:
         partner, best = self.savings.argmax(axis=1), self.savings.max(axis=1)
@@ -118,28 +131,28 @@ class _MergeSearch:
             partner[stale], best[stale] = rows.argmax(axis=1), rows.max(axis=1)
         return [sorted(group) for group in self.members.values()]
 
-    def _costs(self, slot: int) -> np.ndarray:
+    def _costs(self, slot: int | np.ndarray) -> np.ndarray:
         """The growth in model complexity from merging with each group; infinite where not allowed."""
         cells = self.cells[slot]
         allowed = (self.cells <= self.sample.count // cells) & (self.lengths > 0)
         allowed &= self.lengths <= self.max_group_size - self.lengths[slot]
-        allowed[slot] = False
         return np.where(allowed, (self.cells - 1) * (self.cell_bits * (cells - 1)), np.inf)
 
     def _merge(self, kept: int, gone: int) -> None:
-        joint = self.states[kept].astype(np.intp) * self.widths[gone] + self.states[gone]
-        counts = np.bincount(joint, self.sample.weights)
-        numbering = (counts > 0).cumsum() - 1
-        self.states[kept], self.widths[kept] = numbering[joint], numbering[-1] + 1
+        self.states[kept], counts = _joined(
+            self.states[kept], self.states[gone], self.widths[gone], self.sample
+        )
+        self.widths[kept] = len(counts)
         self.bits[kept] = self.sample.bits(counts, np.zeros(1, np.intp))[0]
         self.cells[kept] *= self.cells[gone]
         self.members[kept] += self.members.pop(gone)
         self.lengths[kept], self.lengths[gone] = len(self.members[kept]), 0
 
         costs, savings = self._costs(kept), np.full(len(self.cells), -np.inf)
+        costs[kept] = np.inf
         # Two groups share at most the entropy of the lesser, which rules out many without counting.
         (hopeful,) = (np.minimum(self.bits, self.bits[kept]) > costs).nonzero()
-        for part in blocks(len(hopeful), len(joint), _CACHED_CELLS):
+        for part in blocks(len(hopeful), len(self.sample.rows), _CACHED_CELLS):
             others = hopeful[part]
             shared = self.bits[kept] + self.bits[others] - self._joint_bits(kept, others)
             savings[others] = shared - costs[others]

@@ -29,12 +29,13 @@ class Candidates:
         self._queues: dict[Kind, deque[Term]] = {}
         self._tries: Counter[Kind] = Counter()
         self._hits: Counter[Kind] = Counter()
+        self._dropped: set[Kind] = set()
         self.tested: set[Term] = set()
 
     def pop(self) -> tuple[Kind, Term] | None:
         for kind in sorted(self._queues, key=lambda kind: (kind[1], -kind[2])):
             queue = self._queues[kind]
-            while queue and self._pays(kind):
+            while queue and kind not in self._dropped:
                 if (term := queue.popleft()) not in self.tested:
                     self.tested.add(term)
                     return kind, term
@@ -44,6 +45,8 @@ class Candidates:
     def report(self, kind: Kind, hit: bool) -> None:
         self._tries[kind] += 1
         self._hits[kind] += hit
+        if self._hits[kind] + _BENEFIT_OF_THE_DOUBT <= _WORTHWHILE_HIT_RATE * self._tries[kind]:
+            self._dropped.add(kind)
 
     def suggest_from(self, term: Term) -> None:
         around, genes = self._graph.around, [self._gene_of[feature] for feature in term]
@@ -70,9 +73,6 @@ class Candidates:
                     support = min(shared, 3) + 4 * (2 * shared > min(len(near), len(around[gene])))
                     self._push(("common neighbour", 2, support), [end, self._features[gene][0]])
 
-    def _pays(self, kind: Kind) -> bool:
-        return self._hits[kind] + _BENEFIT_OF_THE_DOUBT > _WORTHWHILE_HIT_RATE * self._tries[kind]
-
     def _push(self, kind: Kind, features: list[int] | Term) -> None:
-        if self._pays(kind) and (term := tuple(sorted(features))) not in self.tested:
+        if kind not in self._dropped and (term := tuple(sorted(features))) not in self.tested:
             self._queues.setdefault(kind, deque()).append(term)

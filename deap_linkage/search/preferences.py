@@ -41,7 +41,13 @@ class Preferences(Part):
     def interactions(self) -> dict[Group, float]:
         """Chance reverses preferences too, so groups count only if most hold in a second background."""
         enough = self._trials >= _TRIALS_TO_TRUST and self._confirmed >= _CONFIRMED_TO_TRUST * self._trials
-        return self._strengths if enough else {}
+        return {self._completed(group): each for group, each in self._strengths.items()} if enough else {}
+
+    def _completed(self, group: Group) -> Group:
+        """A block may come to light pair by pair. Genes that are all linked to each other are one group."""
+        around = self._graph.around
+        block = {*group, *set.intersection(*(around[gene] for gene in group))}
+        return tuple(sorted(block)) if all(block <= {gene, *around[gene]} for gene in block) else group
 
     def task(self) -> Task[None] | None:
         return self._search() if self._opening.is_long_past and len(self.ledger.variable) > 1 else None
@@ -72,8 +78,9 @@ class Preferences(Part):
         self._attempts[genes] += 2
         yield from self._try_on_elite(moves)
 
-        background = ledger.random_row()
-        background[genes] = base[genes]
+        # Few changes, so that partners not yet found mostly stay as they were.
+        others = rng.permutation(np.setdiff1d(ledger.variable, genes))[: 2 + len(base) // 20]
+        background = ledger.changed(base, ledger.random_moves(base, others))
         holds = (yield from prefers(found, background)) and not (yield from prefers(found[:0], background))
         self._trials += 1
         if holds:

@@ -47,12 +47,12 @@ class Surrogate:
         """How far the prediction is off: 0 within its error, and infinite for an unknown veto."""
         if self.is_vetoed(features):
             return 0.0
-        change, counted = self.warp.undo(level - self._base_level), self.polynomial.counted(features)
-        residual = change - float(counted.sum())
+        change, counted = self.warp.undo(level - self._base_level), self.polynomial.counted(features).tolist()
+        residual = change - sum(counted)
         if not math.isfinite(residual):
             return math.inf
         # Each coefficient carries the errors of the evaluations that it was solved from.
-        error = self.error_near(float(np.abs(counted).max(initial=abs(change)))) * (1 + len(counted))
+        error = self.error_near(max([abs(change), *map(abs, counted)])) * (1 + len(counted))
         return residual if abs(residual) > error else 0.0
 
     def error_near(self, change: float) -> float:
@@ -65,7 +65,12 @@ class Surrogate:
             self.vetoes[term] = 1.0
         elif residual:
             self._levels[term] = level
-            for each in [term, *self.polynomial.above(term)]:
+            stale = self.polynomial.above(term)
+            if term in self.polynomial.coefficients:
+                stale.insert(0, term)
+            else:
+                self.polynomial[term] = residual
+            for each in stale:
                 self.polynomial[each] = 0.0
                 self.polynomial[each] = self.residual(np.array(each), self._levels[each])
         self.version += residual != 0

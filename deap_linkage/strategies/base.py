@@ -65,6 +65,7 @@ class Strategy(ABC):
         self._first_draw: int | None = None
         self._stream: np.random.Generator | None = None
         self._unpaid = self._initial_unpaid
+        self._issued: tuple[list[list], np.ndarray] = [], self._unpaid[:0]
         self._warm_rows = self._rows(self.known)
         self._warm_scores = [score_of(each) for each in self.known]
         self._begin()
@@ -84,7 +85,8 @@ class Strategy(ABC):
         if len(rows) == 0:
             self._finish_warm_start()
             rows = self._ask()
-        return list(map(self._builder[1], self.codec.decode(rows)))
+        self._issued = self.codec.decode(rows), rows
+        return [self._builder[1](genes.copy()) for genes in self._issued[0]]
 
     def update(self, population: Sequence[Individual]) -> None:
         """Learn from evaluated individuals: a whole batch, or as much of one as was evaluated."""
@@ -93,7 +95,8 @@ class Strategy(ABC):
         if self._seed is None:
             # Move `random` on, so that a fitness function that seeds it does not look like a rerun.
             random.getrandbits(64)
-        rows, scores = self._rows(population), [score_of(each) for each in population]
+        genomes, scores = list(map(genes_of, population)), list(map(score_of, population))
+        rows = self._issued[1] if genomes == self._issued[0] else self.codec.encode(genomes)
         if len(self._unpaid):
             self._unpaid = self._unpaid[len(rows) :]
             self._warm_rows = np.concatenate([self._warm_rows, rows])
@@ -103,7 +106,7 @@ class Strategy(ABC):
             self._tell(rows, scores)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_builder": None}
+        return vars(self) | {"_builder": None, "_issued": ([], self._unpaid[:0])}
 
     @property
     def _rng(self) -> np.random.Generator:

@@ -76,8 +76,9 @@ class ModelStrategy(Strategy):
         return super()._linkage() if self._most_informative is None else self._most_informative.groups
 
     def _begin(self) -> None:
-        # A gene's values need a few carriers each, or selection cannot tell them apart.
-        self.popsize = self._given_popsize or max(_LEAST_POPSIZE, 2 * int(self.codec.sizes.max()))
+        # With fewer individuals than genes and values, a model could learn nothing but chance.
+        enough = max(self.codec.sizes.sum() // 2, 2 * self.codec.sizes.max())
+        self.popsize = self._given_popsize or int(np.clip(enough, _LEAST_POPSIZE, _LARGEST_BATCH))
         #: The latest generations' models.
         self.history: deque[Model] = deque(maxlen=_HISTORY)
         self._most_informative: Model | None = None

@@ -1,0 +1,192 @@
+"""LinkageSearch against P3, DSMGA-II (both recorded) and GOMEA (live), and on every other target it has."""
+
+import math
+import random
+import time
+
+import numpy as np
+from matplotlib import pyplot
+
+import deap_linkage as dl
+
+from . import harness, problems, rivals
+from .applied import APPLIED
+from .untidy import UNTIDY
+
+SUITE = problems.STRUCTURED + problems.UNSTRUCTURED
+BUDGET, SMALLER_BUDGET = 1_000_000, 50_000
+
+
+def on_the_suite(name, optimiser, seed):
+    """Evaluations to the target, the optimiser's own CPU seconds, and its best-so-far curve."""
+    problem, began = problems.make(name, seed), time.process_time()
+    meter = rivals.measure(getattr(rivals, optimiser), problem.length, problem, BUDGET, seed)
+    seconds = time.process_time() - began - meter.seconds
+    curve = [(calls, value / problem.target) for calls, value in meter.curve[1:]]
+    return problem.solved_at or math.inf, seconds, curve
+
+
+def in_batches(name, seed):
+    problem = problems.make(name, seed)
+    random.seed(seed)
+    solved_at, log = harness.solve(dl.LinkageSearch(problem.length, lambda_=16), problem, BUDGET)
+    return solved_at, log[-1]["evals"] / (log[-1]["gen"] + 1) / 16
+
+
+def suite(options):
+    seeds, recorded = harness.seeds(options), rivals.recorded()
+    cases = [(name, optimiser) for name in SUITE for optimiser in ("linkage_search", "gomea")]
+    runs = harness.over_seeds(on_the_suite, cases, seeds)
+    batched = harness.over_seeds(in_batches, [(name,) for name in SUITE], seeds)
+    medians = {case: np.median([run[:2] for run in each], axis=0) for case, each in runs.items()}
+    best_peers = {}
+    for title, names in ("Structured", problems.STRUCTURED), ("Unstructured", problems.UNSTRUCTURED):
+        rows = []
+        for name in names:
+            (ours, our_seconds), (gomea, gomea_seconds) = (
+                medians[name, "linkage_search"],
+                medians[name, "gomea"],
+            )
+            best_peers[name] = best = min(gomea, *recorded[name].values())
+            wide, fill = np.median(batched[name,], axis=0)
+            peers = recorded[name]["p3"], recorded[name]["dsmga2"], gomea
+            rows.append(
+                (name, ours, *peers, best / ours, wide / ours, f"{fill:.0%}", gomea_seconds / our_seconds)
+            )
+        gain, wide, cpu = (harness.geometric_mean([row[column] for row in rows]) for column in (5, 6, 8))
+        rows.append(("geometric mean", "", "", "", "", gain, wide, "", cpu))
+        header = ["problem", "ours", "P3", "DSMGA-II", "GOMEA", "best peer / ours"]
+        harness.print_table(title, [*header, "lambda_=16 / ours", "fill", "GOMEA's CPU / ours"], rows)
+    draw_curves(runs, best_peers, options)
+
+
+def draw_curves(runs, best_peers, options):
+    figure, axes = pyplot.subplots(4, 4, figsize=(13, 10), sharex=True, layout="constrained")
+    grid = np.geomspace(30, BUDGET, 200)
+    for ax, name in zip(axes.flat, SUITE, strict=False):
+        for optimiser, label in ("linkage_search", "LinkageSearch"), ("gomea", "GOMEA"):
+            curves = (np.transpose(run[2]) for run in runs[name, optimiser])
+            best = [values[calls.searchsorted(grid, "right") - 1] for calls, values in curves]
+            ax.semilogx(grid, np.median(best, axis=0), label=label)
+        ax.axvline(best_peers[name], color="0.4", linestyle=":", label="best peer reaches the target")
+        ax.set_title(name)
+        ax.tick_params(labelbottom=True)
+    for ax in axes.flat[len(SUITE) :]:
+        ax.set_axis_off()
+    axes.flat[len(SUITE)].legend(*axes.flat[0].get_legend_handles_labels(), loc="center")
+    figure.supxlabel("evaluations")
+    figure.supylabel("median best value seen, as a share of the target")
+    harness.save(figure, options, "search.png")
+
+
+def on_untidy(name, optimiser, seed):
+    problem = UNTIDY[name](seed)
+    rivals.measure(getattr(rivals, optimiser), problem.genes, problem, SMALLER_BUDGET, seed)
+    return problem.solved_at or math.inf
+
+
+def untidy(options):
+    def takes_bits(name):
+        genes = UNTIDY[name](0).genes
+        return isinstance(genes, int) or len(genes[0]) == 2
+
+    cases = [(name, "linkage_search") for name in UNTIDY] + [
+        (name, "gomea") for name in UNTIDY if takes_bits(name)
+    ]
+    runs = harness.over_seeds(on_untidy, cases, harness.seeds(options))
+    medians = {case: np.median(each) for case, each in runs.items()}
+    rows = [
+        (name, medians[name, "linkage_search"], medians.get((name, "gomea"), "bits only")) for name in UNTIDY
+    ]
+    harness.print_table(f"Untidy problems, within {SMALLER_BUDGET:,}", ["problem", "ours", "GOMEA"], rows)
+
+
+def _pbo_problem(number, seed):
+    import ioh
+
+    # Instances above 50 shuffle the genes, and all but the first rescale the values.
+    return ioh.get_problem(number, 51 + seed % 50, 64, ioh.ProblemClass.PBO)
+
+
+def on_pbo(number, optimiser, seed):
+    """Evaluations to the optimum, and the best value before rescaling."""
+    problem = _pbo_problem(number, seed)
+
+    def fitness(genes):
+        value = problem(list(genes))
+        fitness.solved_at = problem.state.optimum_found and problem.state.evaluations
+        return value
+
+    rivals.measure(getattr(rivals, optimiser), 64, fitness, SMALLER_BUDGET, seed)
+    return fitness.solved_at or math.inf, problem.state.current_best_internal.y
+
+
+def pbo(options):
+    numbers, optimisers = range(1, 26), ("linkage_search", "gomea")
+    runs = harness.over_seeds(
+        on_pbo, [(n, each) for n in numbers for each in optimisers], harness.seeds(options)
+    )
+    rows = []
+    for number in numbers:
+        medians = (np.median(runs[number, each], axis=0) for each in optimisers)
+        cells = [calls if math.isfinite(calls) else f"best {value:.4g}" for calls, value in medians]
+        rows.append((f"{number} {_pbo_problem(number, 0).meta_data.name}", *cells))
+    harness.print_table(f"PBO at 64 bits, within {SMALLER_BUDGET:,}", ["problem", "ours", "GOMEA"], rows)
+
+
+def on_a_budget(name, optimiser, seed):
+    meter = rivals.measure(getattr(rivals, optimiser), *APPLIED[name](seed), 2000, seed + 10_000)
+    return meter.best_at(500), meter.best_at(2000)
+
+
+def budgets(options):
+    optimisers = "linkage_search", "hill_climber", "ea_simple"
+    seeds = range(options.first_seed, options.first_seed + 9 * options.runs)
+    runs = harness.over_seeds(on_a_budget, [(name, each) for name in APPLIED for each in optimisers], seeds)
+    rows = [
+        (name, budget, *(f"{np.median(runs[name, each], axis=0)[column]:.4f}" for each in optimisers))
+        for name in APPLIED
+        for column, budget in enumerate((500, 2000))
+    ]
+    harness.print_table(
+        "Median best on a budget", ["problem", "budget", "ours", "hill climber", "eaSimple"], rows
+    )
+
+
+def on_traps(genes, seed):
+    problem = problems.make(f"trap5-{genes}", seed)
+    strategy = dl.LinkageSearch(genes, seed=seed + 10_000)
+    solved_at, _ = harness.solve(strategy, problem, BUDGET)
+    return solved_at, strategy.linkage == dl.Linkage(problem.order.reshape(-1, 5))
+
+
+def on_noise(genes, seed):
+    strategy, noise = dl.LinkageSearch(genes, seed=seed), random.Random(seed)
+    dl.eaGenerateUntil(harness.toolbox_for(strategy, lambda _: noise.gauss(0, 1)), 10_000, verbose=False)
+    return len(strategy.linkage) == 0
+
+
+def linkage(options):
+    rows = []
+    sizes = [(genes,) for genes in (100, 250, 500, 1000, 2000)]
+    for (genes,), runs in harness.over_seeds(on_traps, sizes, harness.seeds(options)).items():
+        costs, exact = zip(*runs, strict=True)
+        rows.append(
+            (
+                genes,
+                np.median(costs),
+                np.median(costs) / genes / math.log(genes),
+                f"{sum(exact)} of {len(runs)}",
+            )
+        )
+    harness.print_table("Traps of five", ["genes", "evaluations", "over n ln n", "exact linkage"], rows)
+    seeds = range(options.first_seed, options.first_seed + 10)
+    rows = [
+        (*genes, f"{sum(runs)} of 10")
+        for genes, runs in harness.over_seeds(on_noise, [(20,), (100,)], seeds).items()
+    ]
+    harness.print_table("Pure noise", ["genes", "runs with no group"], rows)
+
+
+if __name__ == "__main__":
+    harness.run_sections(__doc__, [suite, untidy, pbo, budgets, linkage], runs=7)
