@@ -74,7 +74,7 @@ def experiment(name, seed):
 
 
 def selection_rate(rate, seed):
-    """Harik's main experiment: a 3-bit trap on rings of 100. The share of optimal blocks, and their linkage."""
+    """Harik's main experiment: a 3-bit trap on rings of 100. The optimal blocks' share and linkage."""
     random.seed(seed)
     toolbox, statistics = base.Toolbox(), dl.LinkageStatistics([(0, 1, 2)], optimal=1)
     toolbox.register("evaluate", dl.Expressed(dl.benchmarks.Traps(1, 3)))

@@ -14,6 +14,7 @@ from .applied import APPLIED
 from .untidy import UNTIDY
 
 SUITE = problems.STRUCTURED + problems.UNSTRUCTURED
+PBO_BITS = 100
 BUDGET, SMALLER_BUDGET = 1_000_000, 50_000
 
 
@@ -101,23 +102,23 @@ def untidy(options):
     harness.print_table(f"Untidy problems, within {SMALLER_BUDGET:,}", ["problem", "ours", "GOMEA"], rows)
 
 
-def _pbo_problem(number, seed):
+def _pbo_problem(number, instance):
     import ioh
 
-    # Instances above 50 shuffle the genes, and all but the first rescale the values.
-    return ioh.get_problem(number, 51 + seed % 50, 64, ioh.ProblemClass.PBO)
+    return ioh.get_problem(number, instance, PBO_BITS, ioh.ProblemClass.PBO)
 
 
 def on_pbo(number, optimiser, seed):
     """Evaluations to the optimum, and the best value before rescaling."""
-    problem = _pbo_problem(number, seed)
+    # Instances above 50 shuffle the genes and rescale the values; only the first states its optimum reliably.
+    problem, optimum = _pbo_problem(number, 51 + seed % 50), _pbo_problem(number, 1).optimum.y
 
     def fitness(genes):
-        value = problem(list(genes))
-        fitness.solved_at = problem.state.optimum_found and problem.state.evaluations
+        value, state = problem(list(genes)), problem.state
+        fitness.solved_at = state.current_best_internal.y >= optimum - 1e-9 and state.evaluations
         return value
 
-    rivals.measure(getattr(rivals, optimiser), 64, fitness, SMALLER_BUDGET, seed)
+    rivals.measure(getattr(rivals, optimiser), PBO_BITS, fitness, SMALLER_BUDGET, seed)
     return fitness.solved_at or math.inf, problem.state.current_best_internal.y
 
 
@@ -130,8 +131,10 @@ def pbo(options):
     for number in numbers:
         medians = (np.median(runs[number, each], axis=0) for each in optimisers)
         cells = [calls if math.isfinite(calls) else f"best {value:.4g}" for calls, value in medians]
-        rows.append((f"{number} {_pbo_problem(number, 0).meta_data.name}", *cells))
-    harness.print_table(f"PBO at 64 bits, within {SMALLER_BUDGET:,}", ["problem", "ours", "GOMEA"], rows)
+        rows.append((f"{number} {_pbo_problem(number, 1).meta_data.name}", *cells))
+    harness.print_table(
+        f"PBO at {PBO_BITS} bits, within {SMALLER_BUDGET:,}", ["problem", "ours", "GOMEA"], rows
+    )
 
 
 def on_a_budget(name, optimiser, seed):

@@ -34,9 +34,10 @@ def test_the_elite_goes_on_competing():
 
 def test_starting_probabilities():
     assert dl.CompactGA(3, popsize=9, probabilities=[1, 0, 1]).generate(List) == [[1, 0, 1]] * 2
-    assert dl.PBIL([["a", "c"], range(3)], margin=0, probabilities=[1, (0, 1, 0)]).generate(List)[
-        0
-    ] == ["c", 1]
+    assert dl.PBIL([["a", "c"], range(3)], margin=0, probabilities=[1, (0, 1, 0)]).generate(List)[0] == [
+        "c",
+        1,
+    ]
     with pytest.raises(ValueError, match="gene 1"):
         dl.CompactGA(2, probabilities=[0.5, 2])
 

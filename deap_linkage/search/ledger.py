@@ -24,7 +24,7 @@ _SIGNIFICANT_DEVIATIONS = 2.5
 
 
 def level(score: Score) -> float:
-    """A score as one number, for arithmetic. A penalty so huge that sums would overflow counts as infinite."""
+    """A score as one number, for arithmetic. A penalty so huge that sums overflow counts as infinite."""
     if not score:
         return math.nan
     return score[0] if -1e100 < score[0] < 1e100 else math.copysign(math.inf, score[0])
