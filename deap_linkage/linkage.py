@@ -56,7 +56,7 @@ class Linkage(tuple[Group, ...]):
         return Linkage(self, self.strengths, names)
 
     def __str__(self) -> str:
-        return " ".join(f"[{self._spell(group)}]" for group in self) or "(no groups)"
+        return " ".join(f"[{self._spell(group)}]" for group in self) or "(no groups found)"
 
     def _spell(self, group: Group) -> str:
         if self.names:

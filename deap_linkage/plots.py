@@ -100,6 +100,9 @@ def plotLinkageHistory(
     if not models:
         return _nothing(ax)
     linkages = [_as_linkage(each.groups if isinstance(each, Model) else each, names) for each in models]
+    # A converged run shows no groups, and a long tail of that would crowd out the rest.
+    while len(models) > 2 and all(len(group) == 1 for each in linkages[-2:] for group in each):
+        del models[-1], linkages[-1]
     best = int(np.argmax([getattr(each, "information", place) for place, each in enumerate(models)]))
     order, links = _arranged(linkages[best])
     colour = dict(zip(order, _components(order, links), strict=True))
@@ -148,27 +151,37 @@ def plotProbabilities(strategy: VectorStrategy, ax: Axes | None = None) -> Axes:
 
 
 def plotProgress(
-    logbooks: Mapping[str, Any] | Sequence[Any], ax: Axes | None = None, field: str = "best"
+    logbooks: Mapping[str, Any] | Sequence[Any], ax: Axes | None = None, field: str | None = None
 ) -> Axes:
     """Best fitness against evaluations, for one logbook, a list of them, or a dict from labels to them.
 
-    For the logbook of one of DEAP's own loops, name the statistic: ``field="max"``.
+    For the logbook of one of DEAP's own loops, name the statistic that is best: ``field="min"``.
     """
     ax = _axes(ax, (7, 4.5))
     if not isinstance(logbooks, Mapping):
         listed = [logbooks] if hasattr(logbooks, "select") else logbooks
         logbooks = {f"run {number}": logbook for number, logbook in enumerate(listed, 1)}
     lines = []
-    for label, logbook in logbooks.items():
-        name = field if any(field in record for record in logbook) else "max"
-        if not any(name in record for record in logbook):
-            raise ValueError(f"The logbook {label!r} has no {field!r}. Name one of its statistics as field=.")
+    for logbook in logbooks.values():
+        name = _best_field(logbook, field)
         values = [math.nan if value is None else np.ravel(value)[0] for value in logbook.select(name)]
         lines += ax.step(np.cumsum(logbook.select("nevals")), values, where="post")
     for text in ax.legend(lines, list(map(str, logbooks))).get_texts():
         text.set(parse_math=False, usetex=False)
     ax.set(xlabel="evaluations", ylabel="best fitness")
     return ax
+
+
+def _best_field(logbook: Any, field: str | None) -> str:
+    if not hasattr(logbook, "select"):
+        raise TypeError(
+            "plotProgress takes logbooks. A loop returns the population first, and its logbook second."
+        )
+    recorded = {name for record in logbook for name in record}
+    usable = recorded & ({field} if field else {"best"} if "best" in recorded else {"min", "max"})
+    if len(usable) != 1:
+        raise ValueError(f"Say which of the logbook's {sorted(recorded)} is the best fitness, as field=.")
+    return usable.pop()
 
 
 def plotRing(ring: Ring, blocks: Groups, ax: Axes | None = None) -> Axes:
@@ -195,6 +208,8 @@ def plotRing(ring: Ring, blocks: Groups, ax: Axes | None = None) -> Axes:
 
 def _axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
     if ax is not None:
+        if not hasattr(ax, "figure"):
+            raise TypeError("ax must be a matplotlib Axes. Pass gene names as names=.")
         return ax
     try:
         from matplotlib import pyplot
@@ -204,6 +219,7 @@ def _axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
 
 
 def _as_linkage(groups: Groups, names: Sequence[str] | None) -> Linkage:
+    groups = getattr(groups, "linkage", groups)
     linkage = groups if isinstance(groups, Linkage) else Linkage(groups)
     return linkage if names is None else linkage.named(names)
 

@@ -1,5 +1,6 @@
 """Which individual is better: DEAP's order on weighted values, with NaN below everything."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,6 +23,19 @@ def score_of(individual: Any, fit_attr: str = "fitness") -> Score:
     if not fitness.wvalues and not any(getattr(fitness, "constraint_violation", None) or ()):
         raise ValueError("An individual has no fitness. Evaluate it and set fitness.values first.")
     return score_from(fitness.wvalues)
+
+
+def same_fitness(first: Sequence[float], second: Sequence[float]) -> bool:
+    """Equal, but for the last digits, which a change in the order of a sum can alter."""
+    pairs = zip(first, second, strict=False)
+    return len(first) == len(second) and all(
+        math.isclose(a, b, rel_tol=1e-13) or (a != a and b != b) for a, b in pairs
+    )
+
+
+def best_first(scores: Sequence[Score]) -> np.ndarray:
+    """Indices from the best to the worst; among equals the earlier comes first."""
+    return np.argsort(-ranks(scores), kind="stable")
 
 
 def ranks(scores: Sequence[Score]) -> np.ndarray:

@@ -11,7 +11,7 @@ from deap import cma, tools
 import deap_linkage as dl
 from deap_linkage.benchmarks import onemax
 
-from .helpers import ROOT, STRATEGIES, Counted, MinList, python, run, strategy_toolbox
+from .helpers import ROOT, STRATEGIES, Counted, MinList, Numpy, python, run, strategy_toolbox
 
 TRAPS = dl.benchmarks.Traps(6, 4)
 CHECKS = 2
@@ -190,3 +190,11 @@ def test_a_file_of_format_1_opens_whole(path):
     assert len(stored) == 60 and all(each.fitness == onemax(each.genes) for each in stored)
     (best, *_), _ = run(dl.ECGA(20), fitness, 70, checkpoint=path)
     assert len(fitness.calls) == 10 + CHECKS and sum(best) >= max(sum(each.genes) for each in stored)
+
+
+@pytest.mark.parametrize("kind", [MinList, Numpy])
+def test_nan_as_a_gene_and_a_passing_failure_do_not_block_a_resume(path, kind):
+    genes = [(math.nan, 1.0)] * 8
+    flaky = Counted(lambda each: math.nan if len(flaky.calls) == 1 else list(each).count(1.0))
+    run(dl.PBIL(genes), flaky, 30, kind, checkpoint=path)
+    assert run(dl.PBIL(genes), flaky, 60, kind, checkpoint=path)[1][-1]["evals"] == 60

@@ -24,13 +24,13 @@ def breed(individuals, toolbox):
 
 def test_solves_the_papers_problem_and_finds_its_blocks():
     solved = exact = 0
-    for seed in range(10):
+    for seed in range(40):
         random.seed(seed)
         traps, crossover = dl.benchmarks.Traps(10, 4, seed=seed), dl.MPMCrossover()
         solved += traps.solved(ea_simple(population(1000, 40), crossover_toolbox(traps, crossover), 10))
         exact += crossover.linkage == traps.blocks
         assert len(crossover.history) == 10 and crossover.model is crossover.history[-1]
-    assert solved >= 97 and exact >= 7
+    assert solved / 40 >= 9.7 and exact / 40 >= 0.7
 
 
 @pytest.mark.parametrize(
@@ -210,3 +210,21 @@ def test_real_values_are_refused_even_in_a_harsh_selection_but_a_grid_is_not():
     with pytest.raises(ValueError, match="real-valued"):
         ea_simple([List([random.random(), 1]) for _ in range(50)], toolbox)
     assert sum(ea_simple(population(50, 30, List, np.linspace(0, 1, 21).tolist()), toolbox)) > 18
+
+
+@pytest.mark.parametrize("generations", [1, 4])
+@pytest.mark.parametrize("plus", [False, True])
+def test_a_rerun_from_the_same_founders_repeats(plus, generations):
+    crossover, founders = dl.MPMCrossover(), evaluated(population(200, 16), TRAPS)
+    toolbox = crossover_toolbox(TRAPS, crossover)
+
+    def main():
+        random.seed(1)
+        individuals = list(founders)
+        if plus:
+            algorithms.eaMuPlusLambda(individuals, toolbox, 200, 200, 1.0, 0.0, generations, verbose=False)
+        else:
+            ea_simple(individuals, toolbox, generations)
+        return individuals, len(crossover.history)
+
+    assert main() == main()

@@ -13,6 +13,7 @@ import deap_linkage as dl
 from benchmarks import harness, problems, rivals, untidy
 from deap_linkage.models.maximise import maximise
 from deap_linkage.models.polynomial import Polynomial
+from deap_linkage.models.sparse_regression import SparseRegression
 from deap_linkage.models.warp import fit_warp
 
 from .helpers import Counted, List, evaluated, run
@@ -28,7 +29,7 @@ def test_against_the_best_peer(name):
     assert statistics.median(costs) <= budget
 
 
-@pytest.mark.parametrize("name", [name for name in untidy.UNTIDY if name != "rounded to 1 decimal"])
+@pytest.mark.parametrize("name", untidy.UNTIDY)
 def test_untidy_problems_are_solved(name):
     instances = (untidy.UNTIDY[name](seed) for seed in range(2))
     assert any(harness.solve(dl.LinkageSearch(each.genes), each, 15_000)[0] < math.inf for each in instances)
@@ -120,3 +121,30 @@ def test_a_curve_around_a_sum_is_undone(curve):
     sums = [[curve(10 + change) - curve(10) for change in (parts.sum(), *parts)] for parts in changes]
     sums[0][0] *= 1.5
     assert np.abs(fit_warp(sums).errors(sums[1:])).max() < 1e-8 * abs(sums[1][0])
+
+
+def test_regression_recovers_noisy_categorical_terms():
+    rng, sizes = np.random.default_rng(0), np.array([2, 3, 4, 2, 3, 2, 2, 3])
+    tables, rows = (
+        [rng.normal(size=sizes[:3]), rng.normal(size=sizes[2:5])],
+        rng.integers(sizes, size=(3000, 8)),
+    )
+    true = tables[0][tuple(rows.T[:3])] + tables[1][tuple(rows.T[2:5])]
+    model = SparseRegression(sizes)
+    model.fit(rows, true + rng.normal(0, 0.3, 3000))
+    polynomial = model.polynomial()
+    predicted = [polynomial.counted(np.cumsum(sizes) - sizes + row).sum() for row in rows]
+    assert np.corrcoef(predicted, true)[0, 1] > 0.99
+
+
+def test_a_drifting_fitness_is_survived():
+    calls = itertools.count()
+    (best, *_), log = run(dl.LinkageSearch(32, seed=0), lambda genes: sum(genes) + 1e-7 * next(calls), 1500)
+    assert all(best) and log[-1]["stop"] == "max_evals"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rounding_is_not_reported_as_linkage(seed):
+    weights, strategy = np.random.default_rng(seed).uniform(0, 5, 30), dl.LinkageSearch(30, seed=seed)
+    run(strategy, lambda genes: round(weights @ genes), 1500)
+    assert strategy.linkage == ()

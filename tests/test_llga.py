@@ -93,6 +93,7 @@ def test_hand_built_rings_mutate_and_mate():
 def test_expressed_passes_arguments_and_works_around_a_penalty():
     toolbox = base.Toolbox()
     toolbox.register("evaluate", lambda values, bonus: (sum(values) + bonus,), bonus=10)
+    assert dl.Expressed(lambda weight, values: weight * sum(values))(3, Ring([(0, 1)])) == 3
     toolbox.decorate("evaluate", tools.DeltaPenalty(lambda values: values[0], -5, sum), dl.Expressed)
     assert [toolbox.evaluate(Ring([(1, 1), (0, first)])) for first in (1, 0)] == [(12,), (-6,)]
 

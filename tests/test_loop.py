@@ -141,3 +141,10 @@ def test_logbook_lines_off_a_terminal_and_a_bar_on_one(capsys, monkeypatch):
 def test_bad_limits_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         run(dl.PBIL(5), onemax, **options)
+
+
+def test_generate_and_update_must_share_a_strategy():
+    toolbox = strategy_toolbox(dl.PBIL(5), onemax)
+    toolbox.register("update", dl.PBIL(5).update)
+    with pytest.raises(ValueError, match="different strategies"):
+        dl.eaGenerateUntil(toolbox, 10)

@@ -1,4 +1,5 @@
 import multiprocessing
+import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
@@ -60,7 +61,7 @@ def test_a_workers_exception_keeps_its_traceback_and_every_other_result(wrap, tm
         run(dl.ECGA(30, seed=1), sometimes_failing, 100, map_=wrap(pool.map), checkpoint=tmp_path / "run.db")
     assert "in sometimes_failing" in str(caught.value.__cause__)
     stored = [each.genes for each in dl.readCheckpoint(tmp_path / "run.db")]
-    assert stored == [genes for genes in batch if genes[:3] != [1, 1, 1]]
+    assert sorted(stored) == sorted(genes for genes in batch if genes[:3] != [1, 1, 1])
 
 
 def test_scoop_gives_the_serial_run(tmp_path):
@@ -85,3 +86,31 @@ def test_scoop_brings_back_a_workers_exception(tmp_path):
 def test_scoop_does_not_repeat_a_slow_evaluation(tmp_path):
     assert "result 2 max_evals" in scoop(SCRIPT, "slow", cwd=tmp_path).stdout
     assert len((tmp_path / "calls").read_text()) == 2
+
+
+@pytest.mark.parametrize("wrap", [dl.ChunkedMap, lambda map_: map_])
+def test_results_that_finished_behind_a_slow_one_survive_ctrl_c(wrap, tmp_path):
+    first, others_done = dl.ECGA(30, seed=1).generate(list)[0], threading.Semaphore(0)
+
+    def evaluate(genes):
+        if genes == first:
+            for _ in range(49):
+                others_done.acquire()
+            time.sleep(0.5)
+            raise KeyboardInterrupt
+        others_done.release()
+        return sum(genes)
+
+    with ThreadPoolExecutor(2) as pool:
+        pop, log = run(
+            dl.ECGA(30, seed=1), evaluate, map_=wrap(pool.map), checkpoint=tmp_path / "a.db", keep=99
+        )
+    assert log[-1]["stop"] == "interrupted" and len(pop) == len(dl.readCheckpoint(tmp_path / "a.db")) == 49
+    assert run(dl.ECGA(30, seed=1), sum, 200, checkpoint=tmp_path / "a.db") == run(
+        dl.ECGA(30, seed=1), sum, 200
+    )
+
+
+def test_batches_of_one_on_a_pool_warn():
+    with ThreadPoolExecutor(2) as pool, pytest.warns(UserWarning, match="lambda_"):
+        run(dl.LinkageSearch(9), sum, 5, map_=pool.map)

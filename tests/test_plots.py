@@ -2,6 +2,7 @@ import io
 
 import numpy as np
 import pytest
+from deap import tools
 from matplotlib import pyplot
 
 import deap_linkage as dl
@@ -62,3 +63,19 @@ def test_progress_is_against_evaluations(ax):
 def test_a_ring_shows_each_block(ax):
     dl.plotRing(dl.initRing(dl.Ring, 6, 20), [(0, 1), (2, 3, 4)], ax)
     assert [len(each.get_offsets()) for each in ax.collections] == [2, 3]
+
+
+def test_progress_does_not_guess_between_min_and_max(ax):
+    log = tools.Logbook()
+    log.record(nevals=5, min=1, max=9)
+    with pytest.raises(ValueError, match="field="):
+        dl.plotProgress(log, ax)
+    assert dl.plotProgress(log, ax, "min").lines[0].get_ydata() == [1]
+
+
+def test_history_keeps_the_genes_names(ax):
+    strategy = dl.ECGA(5, names=NAMES)
+    run(strategy, onemax)
+    assert {
+        label.get_text() for label in dl.plotLinkageHistory(strategy.history, ax).get_yticklabels()
+    } == set(NAMES)

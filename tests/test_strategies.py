@@ -83,7 +83,9 @@ def test_a_fitness_that_seeds_random_does_no_harm(kind):
         random.seed(0)
         return onemax(individual)
 
-    assert run(kind(20), reseeding, 20_000, target=20)[1][-1]["stop"] == "target"
+    for _ in range(2):
+        log = run(kind(20), reseeding, 20_000, target=20)[1]
+        assert log[-1]["stop"] == "target" and sum(log.select("hits")) < 5 * log[-1]["evals"]
 
 
 @pytest.mark.parametrize("mid_batch", [False, True])

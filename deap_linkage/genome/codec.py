@@ -99,7 +99,8 @@ def declared(genes: Genes) -> Codec:
         min(len(values), limits.MAX_VALUES_PER_GENE) for values in listed if isinstance(values, Sized)
     )
     limits.check_size("values over all genes", total, limits.MAX_VALUES, _COARSEN)
-    return Codec([_alphabet(gene, values) for gene, values in enumerate(listed)])
+    labels = map(repr, genes) if isinstance(genes, Mapping) else map(str, range(len(listed)))
+    return Codec(list(map(_alphabet, labels, listed)))
 
 
 def _at_most(items: Iterable, what: str, limit: int) -> list:
@@ -109,11 +110,12 @@ def _at_most(items: Iterable, what: str, limit: int) -> list:
     return listed
 
 
-def _alphabet(gene: int, values: Any) -> Alphabet:
+def _alphabet(gene: str, values: Any) -> Alphabet:
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        count = f", or range({values}) for that many" if isinstance(values, int) else ""
         raise TypeError(
             f"Gene {gene} is declared as {values!r}, where a list of its values was expected, as in "
-            f"{_EXAMPLE}. Write [{values!r}] for a gene with that one value."
+            f"{_EXAMPLE}. Write [{values!r}] for a gene with that one value{count}."
         )
     listed = _at_most(values, f"values for gene {gene}", limits.MAX_VALUES_PER_GENE)
     if isinstance(values, np.ndarray):
@@ -131,7 +133,7 @@ def _alphabet(gene: int, values: Any) -> Alphabet:
     return tuple(listed)
 
 
-def _distinct(gene: int, values: Iterable) -> Alphabet:
+def _distinct(gene: int | str, values: Iterable) -> Alphabet:
     try:
         return tuple(dict.fromkeys(values))
     except TypeError as error:

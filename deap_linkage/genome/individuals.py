@@ -64,9 +64,10 @@ def builder(ind_init: Callable, probes: list[list]) -> Callable[[list], Individu
     kind = ind_init.func if hasattr(ind_init, "func") else ind_init
     if isinstance(kind, type) and issubclass(kind, np.ndarray):
         types = {type(value) for genes in probes for value in genes}
-        if len(types) == 1 and issubclass(types.pop(), int | float | str | np.generic):
+        numeric = len(types) == 1 and issubclass(types.pop(), int | float | np.number | np.bool_)
+        if numeric and all(genes_of(ind_init(genes)) == genes for genes in probes):
             return ind_init
-        # Numpy would turn (0.5, "auto") into strings and tuples into a matrix, and again on unpickling.
+        # Numpy would make strings of (0.5, "auto"), cut repaired strings short and turn tuples into a matrix.
         copyreg.pickle(kind, _reduce_numpy)
         return lambda genes: _recast(ind_init([0]), np.fromiter(genes, object, len(genes)))
     for genes in probes:

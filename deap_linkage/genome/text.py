@@ -20,11 +20,15 @@ class GenomeText:
         self._json = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=self._plain).encode
         #: The declared genes as text. Writing them first numbers their objects alike in every process.
         self.declaration = self._json(None if codec is None else codec.alphabets)
-        spelled: dict[int, dict[Hashable, str]] = {}
-        for values in codec.alphabets if codec else ():
-            if id(values) not in spelled:
-                spelled[id(values)] = {value: self._json(value) for value in values}
-        self._spellings = [spelled[id(values)] for values in codec.alphabets] if codec else []
+        alphabets = codec.alphabets if codec else ()
+        spelled = {id(values): values for values in alphabets}
+        there = {key: {value: self._json(value) for value in values} for key, values in spelled.items()}
+        back = {
+            key: {hashable(json.loads(text)): value for value, text in each.items()}
+            for key, each in there.items()
+        }
+        self._spellings = [there[id(values)] for values in alphabets]
+        self._meanings = [back[id(values)] for values in alphabets]
 
     def write(self, genes: list) -> str:
         if self._codec is None:
@@ -37,11 +41,12 @@ class GenomeText:
             raise self._codec.misfit([genes]) from None
 
     def read(self, text: str) -> list:
-        genes = json.loads(text, object_hook=lambda found: self._objects.get(found.get("object", ""), found))
         if self._codec is None:
-            return genes
-        # Through the codec, each value comes back as the very object that was declared.
-        return self._codec.decode(self._codec.encode([list(map(hashable, genes))]))[0]
+            return json.loads(
+                text, object_hook=lambda found: self._objects.get(found.get("object", ""), found)
+            )
+        # Each value comes back as the very object that was declared.
+        return list(map(getitem, self._meanings, map(hashable, json.loads(text))))
 
     def _plain(self, value: Any) -> Any:
         if isinstance(value, np.ndarray | np.generic):
@@ -56,5 +61,7 @@ class GenomeText:
 
 
 def hashable(value: Any) -> Any:
-    """Turn the lists that JSON makes of tuples back into tuples."""
+    """Turn the lists that JSON makes of tuples back into tuples, and a stored object into its name."""
+    if isinstance(value, dict):
+        return value.get("object", value)
     return tuple(map(hashable, value)) if isinstance(value, list) else value

@@ -59,7 +59,7 @@ class Layout:
         introns = tuple((locus, alleles.pop(locus)[0]) for locus in list(alleles) if locus < 0)
         if not alleles:
             raise ValueError("This ring has no genes. Use dl.initRing, or pass (locus, allele) pairs.")
-        expression = all(len(each) > 1 for each in alleles.values())
+        expression = 2 * sum(len(each) > 1 for each in alleles.values()) > len(alleles)
         held = tuple(
             (locus, tuple(sorted(set(each), key=repr)) * expression) for locus, each in alleles.items()
         )
@@ -67,7 +67,7 @@ class Layout:
         if len(layout.identities) != len(genes):
             raise ValueError(
                 f"This ring repeats some loci. It must hold each locus once, or every allele of every locus "
-                f"once. {DAMAGED}"
+                f"once, and number its introns -1, -2 and so on. {DAMAGED}"
             )
         return layout
 

@@ -119,7 +119,9 @@ class Expressed:
     def __init__(self, evaluate: Callable) -> None:
         self._evaluate = evaluate
 
-    def __call__(self, ring: Ring, *args: Any, **kwargs: Any) -> Any:
-        values = _Values(express(ring))
-        values.fitness = getattr(ring, "fitness", None)
-        return self._evaluate(values, *args, **kwargs)
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # Arguments registered by position come before the ring.
+        place = next((place for place, each in enumerate(args) if isinstance(each, Ring)), len(args) - 1)
+        values = _Values(express(args[place]))
+        values.fitness = getattr(args[place], "fitness", None)
+        return self._evaluate(*args[:place], values, *args[place + 1 :], **kwargs)

@@ -44,14 +44,17 @@ def checked(model: Model) -> Model:
 
 
 def fitted(
-    template: Model, rows: np.ndarray, alphabets: Sequence[Sequence[Hashable]], rng: np.random.Generator
+    template: Model,
+    rows: np.ndarray,
+    alphabets: Sequence[Sequence[Hashable]],
+    rng: np.random.Generator,
+    names: Sequence[str] | None,
 ) -> Model:
     """Fit a copy, so that each generation's model stays as it was."""
     model = deepcopy(template)
     model.alphabets = alphabets
     model.fit(rows, np.fromiter(map(len, alphabets), np.intp), rng)
-    if not isinstance(model.groups, Linkage):
-        model.groups = Linkage(model.groups)
+    model.groups = Linkage(model.groups, getattr(model.groups, "strengths", None), names)
     return model
 
 

@@ -20,7 +20,7 @@ class ProbabilityVector:
         self.cells = np.repeat(1 / sizes, sizes)
         self._genes, self._ends = np.arange(len(sizes)), self.starts + sizes - 1
         if cells is not None:
-            self.blend(cells, 1.0)
+            self._blend(cells, 1.0)
 
     @property
     def converged(self) -> bool:
@@ -48,11 +48,11 @@ class ProbabilityVector:
         self.cells[losing] -= moved
         self.cells[gaining] += moved
 
-    def frequencies(self, rows: np.ndarray) -> np.ndarray:
-        return np.bincount((rows + self.starts).ravel(), minlength=len(self.cells)) / len(rows)
+    def follow(self, rows: np.ndarray, rate: float) -> None:
+        """PBIL's step: move the share ``rate`` of the way to these rows' frequencies."""
+        self._blend(np.bincount((rows + self.starts).ravel(), minlength=len(self.cells)) / len(rows), rate)
 
-    def blend(self, target: np.ndarray, rate: float) -> None:
-        """Move the share ``rate`` of the way to ``target``."""
+    def _blend(self, target: np.ndarray, rate: float) -> None:
         floors = self.floors.repeat(self.sizes)
         spare = np.maximum(self.cells + rate * (target - self.cells) - floors, 0)
         scale = (1 - self.floors * self.sizes) / np.maximum(np.add.reduceat(spare, self.starts), _ROUNDING)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,8 +13,9 @@ from ..genome.individuals import Individual, genes_of, with_genes
 from ..linkage import Linkage
 from ..models.base import Model, checked, fitted, sampled
 from ..models.marginal_product import MarginalProductModel
-from ..randomness import generator
-from .parentage import Parentage, Selection, birthmark
+from ..randomness import generator, next_draw
+from .parentage import Parentage, Selection, birthmark, signature
+from .selection import require_individuals
 
 _NO_SELECTION = (
     "The crossover has no selection to learn from. After you register select, add\n"
@@ -39,12 +41,17 @@ class ModelCrossover:
 
     def __init__(self, model: Model, *, seed: int | None = None, names: Sequence[str] | None = None) -> None:
         self._template, self.names = checked(model), names
-        self._own_stream = None if seed is None else generator(seed)
+        self._seed, self._attached = seed, False
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget every selection and model."""
+        self._own_stream = None if self._seed is None else generator(self._seed)
+        self._opening: tuple[int | None, int] | None = None
         self._parentage = Parentage()
         self._models: list[Model] = []
         self._run_start = 0
         self._by_hand: Selection | None = None
-        self._attached = False
         self._idle_selections = 0
         self._mixed = _MixedChildren()
 
@@ -64,8 +71,13 @@ class ModelCrossover:
         best = max(self.history, key=lambda model: model.information, default=self._template)
         return best.groups.named(self.names)
 
-    def learn(self, select: Callable) -> Callable:
+    def learn(self, select: Callable, *misplaced: Any) -> Callable:
         """The decorator for ``toolbox.select``."""
+        if misplaced or not callable(select):
+            raise TypeError(
+                "learn is a decorator. Register your own select, then add "
+                'toolbox.decorate("select", crossover.learn).'
+            )
         self._attached = True
         return _WatchedSelect(self, select)
 
@@ -76,6 +88,8 @@ class ModelCrossover:
 
     def mate(self, ind1: Individual, ind2: Individual) -> tuple[Individual, Individual]:
         """Overwrite both parents with samples of the model."""
+        if self._own_stream is None and self._by_hand is None:
+            self._notice_rerun(random.getrandbits(64), ind1)
         selection = self._by_hand or self._parentage.origin(ind1, ind2)
         length = len(ind1) if selection is None else len(selection.codec)
         if len(ind1) != length or len(ind2) != length:
@@ -93,13 +107,27 @@ class ModelCrossover:
         selection.witness(ind1)
         return ind1, ind2
 
+    def _notice_rerun(self, draw: int | None, individual: Individual) -> None:
+        """The first call's random state and individual come together again only in a rerun."""
+        if (
+            self._opening is not None
+            and draw == self._opening[0]
+            and signature(individual) == self._opening[1]
+        ):
+            self.reset()
+        self._opening = self._opening or (draw, signature(individual))
+
     def _generator(self) -> np.random.Generator:
         return self._own_stream or generator()
 
-    def _remember(self, population: Sequence[Individual], chosen: Sequence[Individual]) -> None:
-        if len(chosen) == 0 and len(population) > 0:
+    def _remember(
+        self, population: Sequence[Individual], chosen: Sequence[Individual], random_before: tuple
+    ) -> None:
+        if len(chosen) == 0:
             return
         selection = Selection(chosen, population)
+        if self._own_stream is None:
+            self._notice_rerun(next_draw(random_before), population[0])
         # Strangers begin a new run. If the earlier ones come back, they were all islands of one.
         start = self._parentage.retire_ancestors(population)
         self._run_start = len(self._models) if start is None else min(start, self._run_start)
@@ -117,7 +145,9 @@ class ModelCrossover:
                 "Use a selection that favours the fit, such as tools.selTournament with tournsize=16.",
                 stacklevel=3,
             )
-        selection.model = fitted(self._template, selection.rows, selection.codec.alphabets, self._generator())
+        selection.model = fitted(
+            self._template, selection.rows, selection.codec.alphabets, self._generator(), self.names
+        )
         self._models.append(selection.model)
         return selection.model
 
@@ -165,10 +195,10 @@ class _WatchedSelect:
         self._crossover, self._select = crossover, select
 
     def __call__(self, individuals: Sequence[Individual], *args: Any, **kwargs: Any) -> Any:
-        if len(individuals) == 0:
-            raise ValueError("The population is empty. Create individuals before you select.")
+        require_individuals(individuals)
+        state = random.getstate()
         chosen = self._select(individuals, *args, **kwargs)
-        self._crossover._remember(individuals, chosen)
+        self._crossover._remember(individuals, chosen, state)
         return chosen
 
 

@@ -25,7 +25,7 @@ def birthmark(individual: Individual) -> tuple:
     return getattr(getattr(individual, "fitness", None), "wvalues", ())
 
 
-def _signature(genes: Individual) -> int:
+def signature(genes: Individual) -> int:
     return hash(tuple(genes_of(genes)))
 
 
@@ -52,7 +52,7 @@ class Selection:
 
     @cached_property
     def signatures(self) -> set[int]:
-        return set(map(_signature, self.codec.decode(self.rows)))
+        return set(map(signature, self.codec.decode(self.rows)))
 
     def witness(self, child: Individual) -> None:
         if len(self.witnesses) < _WITNESSES:
@@ -99,14 +99,14 @@ class Parentage:
         related = mothers or [each for each in self._oldest_first if not marks.isdisjoint(each.marks)]
         if not related:
             # The population may have been copied, to a worker and back for instance.
-            signatures = set(map(_signature, population))
+            signatures = set(map(signature, population))
             related = [
                 each
                 for each in self._oldest_first
-                if 2 * len(signatures.intersection(map(_signature, each.witnesses)))
+                if 2 * len(signatures.intersection(map(signature, each.witnesses)))
                 > max(len(each.witnesses), 4)
             ]
-        self._oldest_first = [each for each in self._oldest_first if not (each.spent and each in mothers)]
+        self._oldest_first = [each for each in self._oldest_first if each not in mothers]
         return min((each.run_start for each in related), default=None)
 
     def origin(self, first: Individual, second: Individual) -> Selection | None:
@@ -116,7 +116,7 @@ class Parentage:
         if found is not None:
             self._marks_survive_cloning = True
         elif not (self._marks_survive_cloning and all(marks)):
-            found = self._claim(_signature(first), _signature(second), "signatures")
+            found = self._claim(signature(first), signature(second), "signatures")
             if found is None and not any(marks) and self._claimants:
                 # Both were mutated after they were selected.
                 found = self._claimants[0]

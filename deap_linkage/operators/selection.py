@@ -53,7 +53,11 @@ def selFractionalTournament(
     return [individuals[index] for index in rng.permutation(np.concatenate(winners)).tolist()]
 
 
-def _ranks(individuals: Sequence[Individual], fit_attr: str) -> np.ndarray:
+def require_individuals(individuals: Sequence[Individual]) -> None:
     if len(individuals) == 0:
         raise ValueError("The population is empty. Create individuals before you select.")
+
+
+def _ranks(individuals: Sequence[Individual], fit_attr: str) -> np.ndarray:
+    require_individuals(individuals)
     return ranks([score_of(individual, fit_attr) for individual in individuals])

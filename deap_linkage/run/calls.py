@@ -1,8 +1,7 @@
 """Calling the user's fitness function through their map, and checking what comes back."""
 
 import json
-import math
-from collections.abc import Callable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterator, Sized
 from functools import partial
 from numbers import Number
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ import numpy as np
 from ..genome.individuals import Individual, describe, genes_of
 from ..genome.text import GenomeText
 from .cache import Result
-from .parallel import ChunkedMap
+from .parallel import ChunkedMap, unordered
 from .workers import Failure, attempt
 
 # Travels with each individual, so that a map that drops or reorders results cannot mislabel the others.
@@ -33,12 +32,6 @@ def _evaluate(evaluate: Callable, individual: Individual) -> _Answer:
     return _Answer(returned, None if after == before else after, vars(individual).get(_POSITION))
 
 
-def same_fitness(first: Sequence[float], second: Sequence[float]) -> bool:
-    """Equal, but for the last digits, which a change in the order of a sum can alter."""
-    pairs = zip(first, second, strict=True)
-    return all(math.isclose(a, b, rel_tol=1e-13) or (a != a and b != b) for a, b in pairs)
-
-
 class Caller:
     """``toolbox.evaluate`` over ``toolbox.map``."""
 
@@ -46,6 +39,9 @@ class Caller:
         self._task, self._text = partial(attempt, _evaluate, toolbox.evaluate), text
         inner = getattr(toolbox.map, "func", toolbox.map)
         self.serial = inner is map
+        if unordered(inner):
+            inner = ChunkedMap(inner)
+        self.parallel = isinstance(inner, ChunkedMap)
         self._map = inner.stream if isinstance(inner, ChunkedMap) else toolbox.map
 
     def results(self, individuals: list[Individual], genomes: list[str]) -> Iterator[tuple[int, Result]]:

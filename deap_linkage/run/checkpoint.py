@@ -128,10 +128,14 @@ class Checkpoint:
         """Record the problem, or refuse if the evaluations here belong to another."""
         if self.count == 0:
             self._db.executemany("INSERT OR REPLACE INTO problem VALUES (?, ?)", problem.items())
-        for name, value in self._db.execute("SELECT name, value FROM problem").fetchall():
+        for name, value in self._db.execute("SELECT name, value FROM problem ORDER BY name DESC").fetchall():
             if problem[name] != value:
+                start = max(0, len(os.path.commonprefix([value, problem[name]])) - 40)
+                theirs, yours = (
+                    "..." * bool(start) + text[start : start + 80] for text in (value, problem[name])
+                )
                 raise self.refusal(
-                    f"is from a different problem: its {name} are {value:.80}, and yours {problem[name]:.80}"
+                    f"is from a different problem: it has the {name} {theirs}, and you {yours}"
                 )
 
     def save_random(self, generation: int, state: str) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -11,8 +12,9 @@ from typing import Any
 from ..genome.codec import Codec
 from ..genome.individuals import Individual, clone, genes_of, with_genes
 from ..genome.text import GenomeText
+from ..ranking import same_fitness
 from .cache import Cache, Result
-from .calls import Caller, same_fitness
+from .calls import Caller
 from .checkpoint import Checkpoint
 from .resume import Replay, verify
 
@@ -28,7 +30,7 @@ class Evaluator:
         self.replay = Replay(checkpoint.stored() if checkpoint else iter(()))
         self.evals = self.hits = 0
         self.noisy = False
-        self.serial = self._caller.serial
+        self.serial, self.parallel = self._caller.serial, self._caller.parallel
         self._noise_checks = 0
         self._example: Individual = None
 
@@ -60,30 +62,58 @@ class Evaluator:
         """
         genomes = [self.text.write(genes_of(individual)) for individual in batch]
         calls = yield from self._plan(batch, genomes, range(len(batch)), budget)
-        if self.replay:
-            unanswered = []
-            for call in calls:
-                if stored := self.replay.take(generation, genomes[call[0]]):
-                    yield from self._settle(batch, genomes, call, stored, found)
-                else:
-                    unanswered.append(call)
-            calls = unanswered
-        if calls and self.replay:
+        results: dict[int, Result] = {}
+        for call in calls if self.replay else ():
+            if stored := self.replay.take(generation, genomes[call[0]]):
+                results[call[0]] = stored
+        if len(results) < len(calls) and self.replay:
             # The script or the algorithm has changed. What was paid for still counts, and is still free.
+            for first, stored in results.items():
+                self._absorb(genomes[first], stored, found)
             self.absorb_replay(found)
+            results = {}
             calls = yield from self._plan(batch, genomes, sorted(chain.from_iterable(calls)), budget)
-        if calls:
-            texts = [genomes[call[0]] for call in calls]
-            for index, result in self._caller.results([batch[call[0]] for call in calls], texts):
+
+        # Results are stored as they arrive but taken in order, so that timing cannot change the run.
+        waiting = deque(calls)
+        try:
+            for _ in self._pay(
+                batch, genomes, [call[0] for call in calls if call[0] not in results], generation, results
+            ):
+                while waiting and waiting[0][0] in results:
+                    call = waiting.popleft()
+                    yield from self._settle(batch, genomes, call, results[call[0]], found)
+        finally:
+            for call in waiting:
+                if call[0] in results:
+                    self._settle(batch, genomes, call, results[call[0]], found)
+
+    def _pay(
+        self,
+        batch: list[Individual],
+        genomes: list[str],
+        positions: list[int],
+        generation: int,
+        results: dict[int, Result],
+    ) -> Iterator[None]:
+        """Add to ``results`` by calling the fitness function. Pause before the first, and after each."""
+        yield
+        if positions:
+            texts = [genomes[position] for position in positions]
+            for index, result in self._caller.results([batch[position] for position in positions], texts):
+                results[positions[index]] = result
                 if self._checkpoint is not None:
                     self._checkpoint.append(generation, texts[index], result)
-                yield from self._settle(batch, genomes, calls[index], result, found)
+                yield
 
     def absorb_replay(self, found: Callable[[Individual], None]) -> None:
         """Count and cache the stored results that the run has not asked for."""
         for _, genome, result in self.replay.drain() if self._example is not None else ():
-            self._count(genome, result)
-            found(self._applied(self._individual(self._example, genome), result))
+            self._absorb(genome, result, found)
+
+    def _absorb(self, genome: str, result: Result, found: Callable[[Individual], None]) -> None:
+        self._count(genome, result)
+        found(self._applied(self._individual(self._example, genome), result))
 
     def _plan(
         self, batch: list[Individual], genomes: list[str], positions: Iterable[int], budget: float

@@ -31,6 +31,10 @@ class Journal:
         self._bar = tqdm(total=max_evals, unit=" evals") if on_terminal else None
         self._streams = verbose and not on_terminal
 
+    def announce(self, message: str) -> None:
+        if self._bar is not None or self._streams:
+            tqdm.write(message, sys.stderr)
+
     def show(self, evals: int, best: Any) -> None:
         if self._bar is not None:
             self._bar.set_postfix_str(

@@ -17,10 +17,6 @@ class Leaders:
         self._individuals: list[Individual] = []
 
     @property
-    def best(self) -> Individual | None:
-        return self._individuals[-1] if self._individuals else None
-
-    @property
     def best_score(self) -> Score:
         return self._scores[-1] if self._scores else ()
 

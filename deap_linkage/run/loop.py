@@ -111,7 +111,14 @@ class _Run:
         self.toolbox, self.limits, self.checkpoint, self.verify = toolbox, limits, checkpoint, verify
         self.leaders, self.journal, self.halloffame = leaders, journal, halloffame
         # Our own strategies also tell their search space, their warm start and when they are done.
-        owner = getattr(getattr(toolbox.generate, "func", toolbox.generate), "__self__", None)
+        owner, learner = (
+            getattr(getattr(each, "func", each), "__self__", None)
+            for each in (toolbox.generate, toolbox.update)
+        )
+        if isinstance(owner, Strategy) and isinstance(learner, Strategy) and owner is not learner:
+            raise ValueError(
+                "generate and update belong to different strategies. Register both from the same one."
+            )
         self.strategy = owner if isinstance(owner, Strategy) else None
         self.space = self.strategy.codec.space if self.strategy else math.inf
         self.evaluator = Evaluator(toolbox, self.strategy.codec if self.strategy else None, checkpoint)
@@ -125,6 +132,10 @@ class _Run:
         if self.checkpoint is not None:
             if self.checkpoint.count == 0:
                 self.checkpoint.save_random(-1, random_state())
+            else:
+                self.journal.announce(
+                    f"Resuming from {self.checkpoint.count:,} evaluations in {self.checkpoint.path}"
+                )
             self.checkpoint.restore_random(-1)
             if self.strategy is not None:
                 # A strategy that wrote this file earlier in this process must replay it from the start too.
@@ -149,6 +160,10 @@ class _Run:
             raise ValueError("toolbox.generate returned no individuals. It must return at least one.")
         if self.generation == 0:
             self._begin(batch[0])
+            if self.evaluator.parallel and getattr(self.strategy, "lambda_", None) == 1:
+                warnings.warn(
+                    "Batches of one keep one worker busy. Set lambda_ to the number of workers.", stacklevel=4
+                )
         done = [] if self.reached else self._evaluate(batch)
         if len(done) == len(batch) or (done and self.strategy):
             self.toolbox.update(list(done))

@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, as_completed
 from functools import partial
 from multiprocessing.pool import Pool
 from typing import Any
@@ -33,25 +34,30 @@ class ChunkedMap:
     def __init__(self, map_: Callable, workers: int | None = None) -> None:
         if not callable(map_):
             raise TypeError(f"ChunkedMap takes a map function, such as pool.map, not {map_!r}.")
-        pool = getattr(map_, "__self__", None)
-        # Pool.map would bundle our chunks again, and hold every result back until the last.
-        self._map = pool.imap if isinstance(pool, Pool) else map_
+        self._map = unordered(map_) or map_
         self._workers = None if workers is None else whole("workers", workers)
         self._seconds_each: float | None = None
 
     def __call__(self, function: Callable, *iterables: Iterable) -> list:
-        results = []
-        for result in self.stream(function, *iterables):
-            results.append(result.throw() if isinstance(result, Failure) else result)
-        return results
+        finished = dict(self._finished_chunks(function, iterables))
+        results = [result for number in range(len(finished)) for result in finished[number]]
+        return [result.throw() if isinstance(result, Failure) else result for result in results]
 
     def stream(self, function: Callable, *iterables: Iterable) -> Iterator:
-        """Yield results in order as they arrive, with a Failure in the place of each call that raised."""
+        """Yield results as they finish, in any order, with a Failure for each call that raised."""
+        for _, results in self._finished_chunks(function, iterables):
+            yield from results
+
+    def _finished_chunks(
+        self, function: Callable, iterables: tuple[Iterable, ...]
+    ) -> Iterator[tuple[int, list]]:
         calls, seconds = list(zip(*iterables, strict=False)), 0.0
-        for results, took in self._map(partial(_run_chunk, function), self._chunks(calls)):
+        for number, results, took in self._map(
+            partial(_run_chunk, function), list(enumerate(self._chunks(calls)))
+        ):
             seconds += took
             self._seconds_each = seconds / len(calls)
-            yield from results
+            yield number, results
 
     def _chunks(self, calls: list[tuple]) -> list[list[tuple]]:
         workers = self._workers or getattr(sys.modules.get("scoop"), "SIZE", None) or os.cpu_count() or 1
@@ -70,6 +76,27 @@ class ChunkedMap:
         return chunks
 
 
-def _run_chunk(function: Callable, calls: list[tuple]) -> tuple[list[Any], float]:
-    began = time.perf_counter()
-    return [attempt(function, *args) for args in calls], time.perf_counter() - began
+def _run_chunk(function: Callable, chunk: tuple[int, list[tuple]]) -> tuple[int, list[Any], float]:
+    (number, calls), began = chunk, time.perf_counter()
+    return number, [attempt(function, *args) for args in calls], time.perf_counter() - began
+
+
+def unordered(map_: Callable) -> Callable | None:
+    """The form of a known parallel map that holds no finished result back behind a slow one."""
+    owner, scoop = getattr(map_, "__self__", None), sys.modules.get("scoop.futures")
+    if isinstance(owner, Pool):
+        return owner.imap_unordered
+    if isinstance(owner, Executor):
+        return partial(_as_completed, owner)
+    if scoop is not None and map_ is scoop.map and sys.modules["scoop"].IS_RUNNING:
+        return scoop.map_as_completed
+    return None
+
+
+def _as_completed(executor: Executor, function: Callable, items: Iterable) -> Iterator:
+    futures = [executor.submit(function, item) for item in items]
+    try:
+        yield from (future.result() for future in as_completed(futures))
+    finally:
+        for future in futures:
+            future.cancel()

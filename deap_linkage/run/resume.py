@@ -6,9 +6,8 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from ..ranking import score_from
+from ..ranking import same_fitness, score_from
 from .cache import Result
-from .calls import same_fitness
 from .checkpoint import Checkpoint, Stored
 
 _REPEATS_TO_MEASURE_NOISE = 4
@@ -55,6 +54,9 @@ def verify(checkpoint: Checkpoint, weights: tuple[float, ...], evaluate: Callabl
         score = score_from(
             tuple(value * weight for value, weight in zip(stored.result.values, weights, strict=True))
         )
+        if not score:
+            # A failed evaluation need not fail again.
+            continue
         if best_score is None or score > best_score:
             best, best_score = stored, score
         if stored.genome in first:
@@ -73,7 +75,8 @@ def verify(checkpoint: Checkpoint, weights: tuple[float, ...], evaluate: Callabl
         if min(_distance(stored.result, each) for each in repeats) > _NOISE_ALLOWANCE * spread:
             raise checkpoint.refusal(
                 f"is from a different fitness function: the genome {stored.genome:.200} scored "
-                f"{stored.result.values} then, and scores {fresh.values} now"
+                f"{stored.result.values} then, and scores {fresh.values} now",
+                "Use another path, or pass verify=False if the function is the same and only erratic.",
             )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..models.probability_vector import ProbabilityVector, default_margin
-from ..ranking import ranks
+from ..ranking import best_first
 from .climbing import Opening
 from .ledger import Ledger, Task
 from .scheduler import Part
@@ -23,7 +23,7 @@ class Averaging(Part):
 
     @property
     def share(self) -> float:
-        return 1.0 if self.ledger.noise else 0.15
+        return 0.4 if self.ledger.noise else 0.15
 
     def task(self) -> Task[None] | None:
         return self._step() if self._opening.is_long_past else None
@@ -35,8 +35,8 @@ class Averaging(Part):
 
     def _step(self) -> Task[None]:
         rows = self._vector.sample(_SAMPLES, self.ledger.rng)
-        best = np.argsort(-ranks((yield from self.ledger.scores(list(rows)))), kind="stable")[:_SELECTED]
-        self._vector.blend(self._vector.frequencies(rows[best]), self._rate)
+        best = best_first((yield from self.ledger.scores(list(rows))))[:_SELECTED]
+        self._vector.follow(rows[best], self._rate)
         self._steps_left -= 1
         if self._steps_left <= 0:
             self._restart(self._rate / 2)

@@ -13,6 +13,7 @@ from .neighbours import Neighbours
 from .preferences import Preferences
 from .probing import Probing
 from .pyramid import GuidedPyramid, Pyramid
+from .regression import Regression
 from .scheduler import Scheduler
 
 
@@ -33,6 +34,7 @@ class Engine:
             self._pyramid,
             Averaging(ledger, opening),
             GuidedPyramid(ledger, self.linkage, self._probing),
+            Regression(ledger, self._probing),
         ]
         self.scheduler = Scheduler(ledger, self.parts, batch_size)
 

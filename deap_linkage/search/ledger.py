@@ -11,7 +11,7 @@ import numpy as np
 
 from ..models.base import code_type
 from ..models.counting import starts_of
-from ..ranking import Score, score_from
+from ..ranking import Score, same_fitness, score_from
 
 T = TypeVar("T")
 #: A piece of search, written as straight code. It yields rows, and is sent their scores.
@@ -123,7 +123,7 @@ class Ledger:
             return
         row, first = self.elite, self.elite_score
         samples = yield [row] * repeats
-        if all(math.isclose(level(each), level(first), rel_tol=1e-13) or each == first for each in samples):
+        if all(same_fitness(each, first) for each in samples):
             return
         samples += yield [row] * _SAMPLES_OF_NOISE
         finite = [each for each in (first, *samples) if math.isfinite(level(each))]

@@ -23,7 +23,7 @@ _LARGEST_TERM = 12
 _LARGEST_CLIQUE = 11
 _MOST_TERMS = 50_000
 _MOST_WITNESSES = 1_000
-_PASSES_TO_OPTIMISE, _PASSES_TO_REST = 6, 60
+_PASSES_TO_OPTIMISE, _PASSES_TO_TRUST, _PASSES_TO_REST = 6, 30, 60
 _WASTE_ALLOWANCE, _WASTE_SHARE = 60, 0.1
 
 
@@ -33,7 +33,7 @@ class Probing(Part):
     def __init__(self, ledger: Ledger, opening: Opening) -> None:
         super().__init__(ledger)
         self._opening, self.graph = opening, Graph(ledger)
-        self._started = self.has_model = False
+        self._started = self._surveyed = self._has_settled = self.has_model = False
         #: Sets of features that were mispredicted, smallest first.
         self._witnesses: list[tuple[int, int, np.ndarray, float]] = []
         self._serial = count()
@@ -47,11 +47,18 @@ class Probing(Part):
         return self._wasted <= _WASTE_ALLOWANCE + _WASTE_SHARE * self.spent
 
     @property
+    def is_inexact(self) -> bool:
+        """Whether probing has failed, or has done all that it can with values that are rough."""
+        if not self.has_model:
+            return self._surveyed
+        return not self.holds or (self.model.roughness > 0 and self._passes >= _PASSES_TO_REST)
+
+    @property
     def share(self) -> float:
         return _SHARE_WHILE_LEARNING if self.holds and self._passes < _PASSES_TO_REST else _SHARE_OTHERWISE
 
     def interactions(self) -> dict[Group, float]:
-        return self.model.interactions() if self.has_model and self.holds else {}
+        return self.model.interactions(self._has_settled) if self.has_model and self.holds else {}
 
     def task(self) -> Task[None] | None:
         if not self._opening.is_long_past or not math.isfinite(level(self.ledger.elite_score)):
@@ -73,6 +80,7 @@ class Probing(Part):
 
     def _begin(self) -> Task[None]:
         model = yield from survey(self.ledger)
+        self._surveyed = True
         if model is not None:
             self.model, self.has_model, self._optimised_at = model, True, self.spent
             self._candidates = Candidates(self.ledger, model.polynomial, self.graph, model.base.tolist())
@@ -85,8 +93,11 @@ class Probing(Part):
 
     def _is_off(self, features: np.ndarray, observed: float) -> bool:
         # Failures that no small set of features explains say nothing about the model.
-        return self.model.residual(features, observed) != 0 and (
-            math.isfinite(observed) or self._veto_credit > 0
+        # Under noise the base row itself may differ, and then there is nothing to bisect.
+        return (
+            len(features) > 0
+            and self.model.residual(features, observed) != 0
+            and (math.isfinite(observed) or self._veto_credit > 0)
         )
 
     def _keep(self, features: np.ndarray, observed: float) -> None:
@@ -114,6 +125,7 @@ class Probing(Part):
             self._density, self._passes = min(self._density, density) / 1.1, 0
         else:
             self._passes += self._density >= 0.7
+            self._has_settled |= self._passes >= _PASSES_TO_TRUST
             self._density = min(self._density * 1.1, 1.0)
 
     def _explain(self, features: np.ndarray, observed: float) -> Task[None]:
@@ -137,12 +149,19 @@ class Probing(Part):
                 self._veto_credit -= not math.isfinite(observed)
                 return
             # Terms that cancel can mislead the bisection, so make sure that no feature is spare.
-            place = 0
-            while len(found) > 2 and place < len(found):
-                if (yield from is_wrong(fewer := np.delete(found, place))):
-                    found, place = fewer, 0
-                else:
-                    place += 1
+            while len(found) > 2:
+                fewer = [np.delete(found, place) for place in range(len(found))]
+                scores = yield from self.ledger.scores(
+                    [self.ledger.changed(self.model.base, some) for some in fewer]
+                )
+                still_wrong = [
+                    some
+                    for some, score in zip(fewer, scores, strict=True)
+                    if self._is_off(some, level(score))
+                ]
+                if not still_wrong:
+                    break
+                found = still_wrong[0]
             term = tuple(sorted(found.tolist()))
             if (yield from self._learn(term)) and self._is_ominous(term):
                 self._wasted += 2 * calls

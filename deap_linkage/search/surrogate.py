@@ -87,11 +87,17 @@ class Surrogate:
     def climbed(self, row: np.ndarray) -> np.ndarray:
         return tabu_search(self.polynomial, self._ledger.sizes, row, len(row), self._ledger.rng)
 
-    def interactions(self) -> dict[Group, float]:
+    def interactions(self, proven: bool) -> dict[Group, float]:
         """The genes of each term over several, and its largest coefficient. Doubtful ones are left out."""
+        sizes = {term: abs(coefficient) for term, coefficient in self.polynomial.coefficients.items()}
+        joint = {term: size for term, size in sizes.items() if len(term) > 1}
+        doubt, step = self.roughness, min(sizes.values(), default=0.0)
+        # Coarse rounding makes many terms of about one step, and a model that never predicts well.
+        if not proven and 2 * sum(size < 2.5 * step for size in joint.values()) > len(joint):
+            doubt = max(doubt, step / 2)
         strengths: dict[Group, float] = {}
-        for term, coefficient in self.polynomial.coefficients.items():
-            if len(term) > 1 and abs(coefficient) > _WIDE_MARGIN * self.roughness * len(term):
+        for term, size in joint.items():
+            if size > _WIDE_MARGIN * doubt * len(term):
                 genes = tuple(self._ledger.gene_of[list(term)].tolist())
-                strengths[genes] = max(strengths.get(genes, 0.0), abs(coefficient))
+                strengths[genes] = max(strengths.get(genes, 0.0), size)
         return strengths

@@ -13,7 +13,7 @@ from ..genome.codec import Genes, declared
 from ..genome.individuals import Individual, builder, clone, genes_of
 from ..limits import whole
 from ..linkage import Linkage
-from ..randomness import generator
+from ..randomness import generator, next_draw
 from ..ranking import Score, score_of
 
 
@@ -43,6 +43,10 @@ class Strategy(ABC):
         self._seed = None if seed is None else whole("seed", seed, 0)
 
         initial = list(initial)
+        if not all(isinstance(each, Iterable) and not isinstance(each, str | Mapping) for each in initial):
+            raise TypeError(
+                "initial must be a list of individuals, each a list of values in the genes' order."
+            )
         rows = self._rows(initial)
         paid = np.array([hasattr(each, "fitness") and each.fitness.valid for each in initial], bool)
         #: Copies of the initial individuals that came with a fitness.
@@ -63,6 +67,7 @@ class Strategy(ABC):
     def reset(self) -> None:
         """Forget the run, and start afresh at the next ``generate``."""
         self._first_draw: int | None = None
+        self._random_at_update: tuple | None = None
         self._stream: np.random.Generator | None = None
         self._unpaid = self._initial_unpaid
         self._issued: tuple[list[list], np.ndarray] = [], self._unpaid[:0]
@@ -70,12 +75,18 @@ class Strategy(ABC):
         self._warm_scores = [score_of(each) for each in self.known]
         self._begin()
 
-    def generate(self, ind_init: Callable[[list], Individual]) -> list[Individual]:
+    def generate(self, ind_init: Callable[[list], Individual] | None = None) -> list[Individual]:
         """The next batch of individuals to evaluate; never empty."""
+        if not callable(ind_init):
+            raise TypeError(
+                "generate needs your class: "
+                'toolbox.register("generate", strategy.generate, creator.Individual).'
+            )
         if self._seed is None:
             draw = random.getrandbits(64)
-            # The run's first draw comes again only if `random` was seeded as it was then: a rerun.
-            if draw == self._first_draw:
+            # The run's first draw comes again if `random` was seeded as it was then. That is a rerun,
+            # unless it was seeded before the last update, which is the fitness function's doing.
+            if draw == self._first_draw != next_draw(self._random_at_update):
                 self.reset()
             if self._stream is None:
                 self._first_draw, self._stream = draw, generator(draw)
@@ -93,8 +104,7 @@ class Strategy(ABC):
         if len(population) == 0:
             raise ValueError("The population is empty. Pass update the individuals that generate returned.")
         if self._seed is None:
-            # Move `random` on, so that a fitness function that seeds it does not look like a rerun.
-            random.getrandbits(64)
+            self._random_at_update = random.getstate()
         genomes, scores = list(map(genes_of, population)), list(map(score_of, population))
         rows = self._issued[1] if genomes == self._issued[0] else self.codec.encode(genomes)
         if len(self._unpaid):

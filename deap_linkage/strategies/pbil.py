@@ -7,7 +7,7 @@ import numpy as np
 from ..genome.codec import Genes
 from ..genome.individuals import Individual
 from ..limits import whole, within
-from ..ranking import Score, ranks
+from ..ranking import Score, best_first
 from .vector import Probabilities, VectorStrategy
 
 
@@ -52,5 +52,5 @@ class PBIL(VectorStrategy):
 
     def _learn(self, rows: np.ndarray, scores: list[Score]) -> None:
         if len(rows) > self.mu:
-            best = np.argsort(-ranks(scores), kind="stable")[: self.mu]
-            self._vector.blend(self._vector.frequencies(rows[best]), self.learning_rate)
+            best = best_first(scores)[: self.mu]
+            self._vector.follow(rows[best], self.learning_rate)

@@ -12,7 +12,7 @@ from ..genome.individuals import Individual
 from ..limits import MAX_BATCH_GENES, batch_size, check_linkable, whole
 from ..linkage import Linkage
 from ..models.base import Model, checked, fitted, sampled
-from ..ranking import Score, ranks, tournament_winners
+from ..ranking import Score, best_first, ranks, tournament_winners
 from .base import Strategy
 from .replacement import restricted_tournament
 
@@ -103,8 +103,8 @@ class ModelStrategy(Strategy):
         self._restart()
 
     def _warm(self, rows: np.ndarray, scores: list[Score]) -> None:
-        best_first = np.argsort(-ranks(scores), kind="stable")[: self._given_popsize]
-        self._seeds = rows[best_first], [scores[index] for index in best_first]
+        order = best_first(scores)[: self._given_popsize]
+        self._seeds = rows[order], [scores[index] for index in order]
         if self._given_popsize is None:
             self.popsize, self._scatter = max(self.popsize, 2 * len(rows)), _FIRST_SCATTER
         self._restart()
@@ -144,7 +144,7 @@ class ModelStrategy(Strategy):
         if self._given_popsize is None and (self._converged or self._stalled()):
             self._grow()
             return
-        model = fitted(self._template, selected, self.codec.alphabets, self._rng)
+        model = fitted(self._template, selected, self.codec.alphabets, self._rng, self.names)
         self.history.append(model)
         if self._most_informative is None or model.information > self._most_informative.information:
             self._most_informative = model

@@ -12,7 +12,7 @@ from ..genome.codec import Genes
 from ..genome.individuals import Individual
 from ..limits import batch_size, within
 from ..models.probability_vector import ProbabilityVector, default_margin
-from ..ranking import Score, ranks
+from ..ranking import Score, best_first
 from .base import Strategy
 
 #: One probability for all bits, or for each gene that of its second value, or those of all its values.
@@ -81,12 +81,12 @@ class VectorStrategy(Strategy):
         self._best: Score = ()
 
     def _warm(self, rows: np.ndarray, scores: list[Score]) -> None:
-        best_first = np.argsort(-ranks(scores), kind="stable")
+        order = best_first(scores)
         # Most of the way to the better ones, which leaves room to find what they all lack.
-        self._vector.blend(self._vector.frequencies(rows[best_first[: -(-len(rows) // 4)]]), 0.75)
+        self._vector.follow(rows[order[: -(-len(rows) // 4)]], 0.75)
         self._start_cells = self._vector.cells.copy()
         if self.elitism:
-            self._elite = rows[best_first[0]], scores[best_first[0]]
+            self._elite = rows[order[0]], scores[order[0]]
 
     def _ask(self) -> np.ndarray:
         return self._vector.sample(self.lambda_, self._rng)
