@@ -11,7 +11,7 @@ from .ledger import Ledger, Task
 from .scheduler import Part
 
 _SMALL_BUDGET = 500
-_PLATEAU_SHARE = 0.25
+_PLATEAU_SHARE = 0.4
 _PLATEAU_PATIENCE = 8
 
 
@@ -97,15 +97,18 @@ class Opening(Part):
     If it ends on a wide plateau, it goes on exploring that.
     """
 
-    def __init__(self, ledger: Ledger, width: int) -> None:
+    def __init__(self, ledger: Ledger, batch_size: int) -> None:
         super().__init__(ledger)
-        self._width, self.done = width, False
+        # Each round of changes ends with one row alone in its batch, so parallel rounds are made long.
+        self._width, self.done = (1 if batch_size == 1 else 3 * batch_size), False
+        # Workers make a small budget unlikely, and they have filled their batches with climbs already.
+        self._wait = min(16 * ledger.move_count, _SMALL_BUDGET) // batch_size
         self._climber: Climber | None = None
 
     @property
     def is_long_past(self) -> bool:
         """Whether the parts that pay off late may start. Until then, climbs serve a small budget best."""
-        return self.done and self.ledger.evaluations >= min(16 * self.ledger.move_count, _SMALL_BUDGET)
+        return self.done and self.ledger.evaluations >= self._wait
 
     @property
     def share(self) -> float:
