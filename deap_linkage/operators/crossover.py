@@ -138,11 +138,12 @@ class ModelCrossover:
     def _fit(self, selection: Selection) -> Model:
         if self.names is not None and len(self.names) != len(selection.codec):
             raise ValueError(f"Give one name for each of the {len(selection.codec)} genes.")
-        self._idle_selections = self._idle_selections + 1 if selection.is_whole_input else 0
+        self._idle_selections = self._idle_selections + 1 if selection.teaches_nothing else 0
         if self._idle_selections == _IDLE_SELECTIONS_TO_WARN:
             warnings.warn(
-                "select keeps returning its whole input, so the model learns nothing about fitness. "
-                "Use a selection that favours the fit, such as tools.selTournament with tournsize=16.",
+                "select keeps returning its whole input, or a single pair, so the model learns nothing. "
+                "Select a whole generation's parents in one call, and favour the fit, as "
+                "tools.selTournament with tournsize=16 does.",
                 stacklevel=3,
             )
         selection.model = fitted(

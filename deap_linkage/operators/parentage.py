@@ -37,9 +37,8 @@ class Selection:
         if any(isinstance(values[0], float) for values in self.codec.alphabets) and len(population):
             # A harsh selection leaves too few different individuals to tell real values from categories.
             observed(population[:100])
-        self.is_whole_input = 1 < len(chosen) == len(population) and (
-            set(map(id, chosen)) == set(map(id, population))
-        )
+        everyone = 1 < len(chosen) == len(population) and set(map(id, chosen)) == set(map(id, population))
+        self.teaches_nothing = everyone or len(chosen) <= 2 < len(population)
         # Holding the tuples keeps their ids from being reused.
         self.marks = {id(mark): mark for mark in map(birthmark, chosen) if mark}
         self.model: Model | None = None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -21,17 +22,37 @@ from .resume import Replay, verify
 _FIRST_NOISE_CHECKS = 3
 
 
-class Evaluator:
-    """Counts real calls (``evals``) apart from cache hits (``hits``). A replayed call counts as real."""
+@dataclass
+class _Batch:
+    individuals: list[Individual]
+    genomes: list[str]
+    generation: int
+    #: Results that have arrived, by the first position that they serve.
+    results: dict[int, Result] = field(default_factory=dict)
 
-    def __init__(self, toolbox: Any, codec: Codec | None, checkpoint: Checkpoint | None) -> None:
+
+#: One call of the fitness function, as the positions in a batch that take its result.
+_Call = list[int]
+
+
+class Evaluator:
+    """Counts real calls (``evals``) apart from cache hits (``hits``). A replayed call counts as real.
+
+    The individual of each real call is passed to ``found``.
+    """
+
+    def __init__(
+        self,
+        toolbox: Any,
+        codec: Codec | None,
+        checkpoint: Checkpoint | None,
+        found: Callable[[Individual], None],
+    ) -> None:
         self.text, self.cache = GenomeText(codec), Cache()
-        self._caller, self._checkpoint = Caller(toolbox, self.text), checkpoint
+        self.caller, self._checkpoint, self._found = Caller(toolbox, self.text), checkpoint, found
         self.replay = Replay(checkpoint.stored() if checkpoint else iter(()))
-        self.evals = self.hits = 0
+        self.evals = self.hits = self._noise_checks = 0
         self.noisy = False
-        self.serial, self.parallel = self._caller.serial, self._caller.parallel
-        self._noise_checks = 0
         self._example: Individual = None
 
     @property
@@ -53,76 +74,44 @@ class Evaluator:
     def remember(self, individual: Individual) -> None:
         self.cache.add(self.text.write(genes_of(individual)), Result(individual.fitness.values))
 
-    def evaluate(
-        self, batch: list[Individual], generation: int, budget: float, found: Callable[[Individual], None]
-    ) -> Iterator[int]:
-        """Set the fitness of as much of the batch as ``budget`` evaluations in all allow.
-
-        Yields the position of each individual that is done. Each new result is passed to ``found``.
-        """
-        genomes = [self.text.write(genes_of(individual)) for individual in batch]
-        calls = yield from self._plan(batch, genomes, range(len(batch)), budget)
-        results: dict[int, Result] = {}
-        for call in calls if self.replay else ():
-            if stored := self.replay.take(generation, genomes[call[0]]):
-                results[call[0]] = stored
-        if len(results) < len(calls) and self.replay:
+    def evaluate(self, individuals: list[Individual], generation: int, budget: float) -> Iterator[int]:
+        """Give a fitness to as many as ``budget`` evaluations in all allow, and yield their positions."""
+        batch = _Batch(individuals, [self.text.write(genes_of(each)) for each in individuals], generation)
+        calls = yield from self._plan(batch, range(len(individuals)), budget)
+        for first, *_ in calls if self.replay else ():
+            if stored := self.replay.take(generation, batch.genomes[first]):
+                batch.results[first] = stored
+        if self.replay and len(batch.results) < len(calls):
             # The script or the algorithm has changed. What was paid for still counts, and is still free.
-            for first, stored in results.items():
-                self._absorb(genomes[first], stored, found)
-            self.absorb_replay(found)
-            results = {}
-            calls = yield from self._plan(batch, genomes, sorted(chain.from_iterable(calls)), budget)
+            for first in list(batch.results):
+                self._absorb(batch.genomes[first], batch.results.pop(first))
+            self.absorb_replay()
+            calls = yield from self._plan(batch, sorted(chain.from_iterable(calls)), budget)
 
         # Results are stored as they arrive but taken in order, so that timing cannot change the run.
         waiting = deque(calls)
         try:
-            for _ in self._pay(
-                batch, genomes, [call[0] for call in calls if call[0] not in results], generation, results
-            ):
-                while waiting and waiting[0][0] in results:
-                    call = waiting.popleft()
-                    yield from self._settle(batch, genomes, call, results[call[0]], found)
+            for _ in self._pay(batch, [call[0] for call in calls if call[0] not in batch.results]):
+                while waiting and waiting[0][0] in batch.results:
+                    yield from self._settle(batch, waiting.popleft())
         finally:
             for call in waiting:
-                if call[0] in results:
-                    self._settle(batch, genomes, call, results[call[0]], found)
+                if call[0] in batch.results:
+                    self._settle(batch, call)
 
-    def _pay(
-        self,
-        batch: list[Individual],
-        genomes: list[str],
-        positions: list[int],
-        generation: int,
-        results: dict[int, Result],
-    ) -> Iterator[None]:
-        """Add to ``results`` by calling the fitness function. Pause before the first, and after each."""
-        yield
-        if positions:
-            texts = [genomes[position] for position in positions]
-            for index, result in self._caller.results([batch[position] for position in positions], texts):
-                results[positions[index]] = result
-                if self._checkpoint is not None:
-                    self._checkpoint.append(generation, texts[index], result)
-                yield
-
-    def absorb_replay(self, found: Callable[[Individual], None]) -> None:
+    def absorb_replay(self) -> None:
         """Count and cache the stored results that the run has not asked for."""
         for _, genome, result in self.replay.drain() if self._example is not None else ():
-            self._absorb(genome, result, found)
-
-    def _absorb(self, genome: str, result: Result, found: Callable[[Individual], None]) -> None:
-        self._count(genome, result)
-        found(self._applied(self._individual(self._example, genome), result))
+            self._absorb(genome, result)
 
     def _plan(
-        self, batch: list[Individual], genomes: list[str], positions: Iterable[int], budget: float
-    ) -> Generator[int, None, list[list[int]]]:
-        """Answer from the cache. Return the calls left to make, each as the positions that it serves."""
-        calls: list[list[int]] = []
-        planned: dict[str, list[int]] = {}
+        self, batch: _Batch, positions: Iterable[int], budget: float
+    ) -> Generator[int, None, list[_Call]]:
+        """Answer from the cache, and return the calls left to make."""
+        calls: list[_Call] = []
+        planned: dict[str, _Call] = {}
         for position in positions:
-            genome, affordable = genomes[position], self.evals + len(calls) < budget
+            genome, affordable = batch.genomes[position], self.evals + len(calls) < budget
             cached = self.cache.get(genome)
             is_repeat = not self.noisy and (cached is not None or genome in planned)
             if affordable and (not is_repeat or self._checks_noise()):
@@ -134,7 +123,7 @@ class Evaluator:
                 planned[genome].append(position)
             else:
                 self.hits += 1
-                batch[position] = self._applied(batch[position], cached)
+                batch.individuals[position] = self._applied(batch.individuals[position], cached)
                 yield position
         return calls
 
@@ -145,20 +134,29 @@ class Evaluator:
         self._noise_checks += due
         return due
 
-    def _settle(
-        self,
-        batch: list[Individual],
-        genomes: list[str],
-        call: list[int],
-        result: Result,
-        found: Callable[[Individual], None],
-    ) -> list[int]:
-        self._count(genomes[call[0]], result)
+    def _pay(self, batch: _Batch, positions: list[int]) -> Iterator[None]:
+        """Call the fitness function. Pause before the first result, and after each."""
+        yield
+        if positions:
+            texts = [batch.genomes[position] for position in positions]
+            for index, result in self.caller.results([batch.individuals[each] for each in positions], texts):
+                batch.results[positions[index]] = result
+                if self._checkpoint is not None:
+                    self._checkpoint.append(batch.generation, texts[index], result)
+                yield
+
+    def _settle(self, batch: _Batch, call: _Call) -> _Call:
+        result = batch.results[call[0]]
+        self._count(batch.genomes[call[0]], result)
         self.hits += len(call) - 1
         for position in call:
-            batch[position] = self._applied(batch[position], result)
-        found(batch[call[0]])
+            batch.individuals[position] = self._applied(batch.individuals[position], result)
+        self._found(batch.individuals[call[0]])
         return call
+
+    def _absorb(self, genome: str, result: Result) -> None:
+        self._count(genome, result)
+        self._found(self._applied(self._individual(self._example, genome), result))
 
     def _count(self, genome: str, result: Result) -> None:
         self.evals += 1
@@ -178,5 +176,5 @@ class Evaluator:
         return with_genes(clone(example), self.text.read(genome))
 
     def _evaluate_again(self, example: Individual, genome: str) -> Result:
-        ((_, result),) = self._caller.results([self._individual(example, genome)], [genome])
+        ((_, result),) = self.caller.results([self._individual(example, genome)], [genome])
         return result

@@ -6,6 +6,8 @@ from typing import Any
 from deap.tools import Logbook
 from tqdm import tqdm
 
+from ..ranking import score_from
+
 # Past this many generations a record covers a thousandth of the run so far, which bounds memory.
 _FULL_RECORDS = 10_000
 
@@ -49,11 +51,13 @@ class Journal:
         """A record, in which nevals, hits and nan count what has happened since the last."""
         record = totals | {name: totals[name] - self._recorded[name] for name in ("hits", "nan")}
         record["nevals"] = totals["evals"] - self._recorded["evals"]
-        if self._stats is not None and individuals:
-            record |= self._stats.compile(individuals)
-        else:
+        if self._stats is None:
+            return record
+        if scored := [each for each in individuals if score_from(each.fitness.wvalues)]:
+            record |= self._stats.compile(scored)
+        elif isinstance(self._stats, dict):
             # A logbook cannot print unless each chapter has every record.
-            record |= {chapter: {} for chapter in self._stats} if isinstance(self._stats, dict) else {}
+            record |= {chapter: {} for chapter in self._stats}
         return record
 
     def write(self, totals: dict[str, Any], record: dict[str, Any]) -> None:

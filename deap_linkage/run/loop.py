@@ -15,16 +15,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from deap.tools import Logbook
 
-from ..genome.individuals import Individual, make_comparable
+from ..genome.individuals import Individual
 from ..limits import whole, within
-from ..ranking import Score, score_from
 from ..strategies.base import Strategy
 from .checkpoint import Checkpoint, random_state
 from .evaluator import Evaluator
 from .journal import Journal
-from .leaders import Leaders
+from .standing import Standing
 
-_FLAT_EVALUATIONS_TO_WARN = 100
 _REPEATS_TO_GIVE_UP = 10_000
 _LAST_CHECKPOINT: WeakKeyDictionary[Strategy, os.PathLike] = WeakKeyDictionary()
 _REGISTER = {
@@ -71,27 +69,35 @@ def eaGenerateUntil(
     budget = None if max_evals is None else whole("max_evals", max_evals)
     limits = _Limits(
         evals=budget or math.inf,
-        target=None
-        if target is None
-        else [within("target", t, -math.inf) for t in np.ravel(target).tolist()],
         deadline=math.inf if max_time is None else time.monotonic() + within("max_time", max_time, 0),
         stall=math.inf if stall is None else whole("stall", stall),
         callback=callback,
     )
-    leaders = Leaders(whole("keep", keep))
+    goal = None if target is None else [within("target", t, -math.inf) for t in np.ravel(target).tolist()]
+    standing = Standing(whole("keep", keep), goal, halloffame)
     with ExitStack() as stack:
         store = None if checkpoint is None else stack.enter_context(closing(Checkpoint(checkpoint)))
         journal = stack.enter_context(closing(Journal(stats, verbose, budget)))
-        run = _Run(toolbox, limits, store, verify, leaders, journal, halloffame)
+        run = _Run(toolbox, limits, store, verify, standing, journal)
         stack.callback(run.evaluator.cache.close)
         run.until_stopped()
-    return leaders.ranked(), journal.logbook
+    return standing.leaders.ranked(), journal.logbook
+
+
+def _strategy_of(toolbox: Any) -> Strategy | None:
+    """Our own strategies also tell their search space, their warm start and when they are done."""
+    methods = (getattr(each, "func", each) for each in (toolbox.generate, toolbox.update))
+    owner, learner = (getattr(method, "__self__", None) for method in methods)
+    if not isinstance(owner, Strategy):
+        return None
+    if isinstance(learner, Strategy) and learner is not owner:
+        raise ValueError("generate and update belong to different strategies. Register both from one.")
+    return owner
 
 
 @dataclass
 class _Limits:
     evals: float
-    target: list[float] | None
     deadline: float
     stall: float
     callback: Callable[[dict[str, Any]], Any] | None
@@ -104,54 +110,41 @@ class _Run:
         limits: _Limits,
         checkpoint: Checkpoint | None,
         verify: bool,
-        leaders: Leaders,
+        standing: Standing,
         journal: Journal,
-        halloffame: Any,
     ) -> None:
         self.toolbox, self.limits, self.checkpoint, self.verify = toolbox, limits, checkpoint, verify
-        self.leaders, self.journal, self.halloffame = leaders, journal, halloffame
-        # Our own strategies also tell their search space, their warm start and when they are done.
-        owner, learner = (
-            getattr(getattr(each, "func", each), "__self__", None)
-            for each in (toolbox.generate, toolbox.update)
-        )
-        if isinstance(owner, Strategy) and isinstance(learner, Strategy) and owner is not learner:
-            raise ValueError(
-                "generate and update belong to different strategies. Register both from the same one."
-            )
-        self.strategy = owner if isinstance(owner, Strategy) else None
-        self.space = self.strategy.codec.space if self.strategy else math.inf
-        self.evaluator = Evaluator(toolbox, self.strategy.codec if self.strategy else None, checkpoint)
-        self.generation = self.nan = self.evals_at_best = self.hits_at_last_call = 0
-        self.best: Any = None
-        self.goal: Score | None = None
-        self.reached = self.warned = False
-        self.distinct_scores: set[Score] = set()
+        self.standing, self.journal, self.strategy = standing, journal, _strategy_of(toolbox)
+        codec = self.strategy.codec if self.strategy else None
+        self.space = codec.space if codec else math.inf
+        self.evaluator = Evaluator(toolbox, codec, checkpoint, self._found)
+        self.generation = self.hits_at_last_call = 0
 
     def until_stopped(self) -> None:
         if self.checkpoint is not None:
-            if self.checkpoint.count == 0:
-                self.checkpoint.save_random(-1, random_state())
-            else:
-                self.journal.announce(
-                    f"Resuming from {self.checkpoint.count:,} evaluations in {self.checkpoint.path}"
-                )
-            self.checkpoint.restore_random(-1)
-            if self.strategy is not None:
-                # A strategy that wrote this file earlier in this process must replay it from the start too.
-                if _LAST_CHECKPOINT.get(self.strategy) == self.checkpoint.path and self.checkpoint.count:
-                    self.strategy.reset()
-                _LAST_CHECKPOINT[self.strategy] = self.checkpoint.path
+            self._rewind(self.checkpoint)
         try:
             while not self._step():
                 self.generation += 1
-            self._warn_if_flat(_FLAT_EVALUATIONS_TO_WARN // 5)
+            self.standing.end()
         except KeyboardInterrupt:
             # Whatever a replay had yet to reach is paid for too.
-            self.evaluator.absorb_replay(self._found)
-            self.journal.write(
-                self._totals(), self.journal.draft(self._totals(), []) | {"stop": "interrupted"}
-            )
+            self.evaluator.absorb_replay()
+            totals = self._totals()
+            self.journal.write(totals, self.journal.draft(totals, []) | {"stop": "interrupted"})
+
+    def _rewind(self, checkpoint: Checkpoint) -> None:
+        """Go back to where the stored run began."""
+        if checkpoint.count == 0:
+            checkpoint.save_random(-1, random_state())
+        else:
+            self.journal.announce(f"Resuming from {checkpoint.count:,} evaluations in {checkpoint.path}")
+            checkpoint.restore_random(-1)
+        if self.strategy is not None:
+            # A strategy that wrote this file earlier in this process must replay it from the start too.
+            if checkpoint.count and _LAST_CHECKPOINT.get(self.strategy) == checkpoint.path:
+                self.strategy.reset()
+            _LAST_CHECKPOINT[self.strategy] = checkpoint.path
 
     def _step(self) -> bool:
         """Run one generation, and say whether it was the last."""
@@ -160,21 +153,17 @@ class _Run:
             raise ValueError("toolbox.generate returned no individuals. It must return at least one.")
         if self.generation == 0:
             self._begin(batch[0])
-            if self.evaluator.parallel and getattr(self.strategy, "lambda_", None) == 1:
-                warnings.warn(
-                    "Batches of one keep one worker busy. Set lambda_ to the number of workers.", stacklevel=4
-                )
-        done = [] if self.reached else self._evaluate(batch)
+        done = [] if self.standing.reached_target else self._evaluate(batch)
         if len(done) == len(batch) or (done and self.strategy):
             self.toolbox.update(list(done))
 
-        stop = self._reason_to_stop()
-        if stop or self.limits.callback or self.journal.is_due(self.generation):
+        stop, is_due = self._reason_to_stop(), self.journal.is_due(self.generation)
+        if stop or is_due or self.limits.callback:
             totals = self._totals()
-            record = self.journal.draft(totals, [each for each in done if score_from(each.fitness.wvalues)])
+            record = self.journal.draft(totals, done)
             if self.limits.callback and self.limits.callback(record):
                 stop = stop or "callback"
-            if stop or self.journal.is_due(self.generation):
+            if stop or is_due:
                 self.journal.write(totals, record | {"stop": stop} if stop else record)
         return stop is not None
 
@@ -184,25 +173,22 @@ class _Run:
                 'Individuals need a fitness. Use creator.create("Individual", list, fitness=...), '
                 "and register generate with creator.Individual."
             )
-        weights, target = example.fitness.weights, self.limits.target
-        if target is not None:
-            if len(target) != len(weights):
-                raise ValueError(f"target has {len(target)} value(s). Give one for each of {weights}.")
-            self.goal = tuple(value * weight for value, weight in zip(target, weights, strict=True))
-        make_comparable(self.halloffame, example)
+        if self.evaluator.caller.parallel and getattr(self.strategy, "lambda_", None) == 1:
+            warnings.warn("Batches of one keep one worker busy. Set lambda_ to your workers.", stacklevel=5)
+        self.standing.begin(example)
         self.evaluator.begin(example, self.verify)
         for individual in self.strategy.known if self.strategy else ():
             self.evaluator.remember(individual)
-            self._rank(individual)
+            self.standing.rank(individual)
 
     def _evaluate(self, batch: list[Individual]) -> list[Individual]:
         # Another's strategy shares the global generators with evaluate, which a replay does not call.
         shared = None if self.strategy else self.checkpoint
         before = shared and random_state()
         positions = []
-        for position in self.evaluator.evaluate(batch, self.generation, self.limits.evals, self._found):
+        for position in self.evaluator.evaluate(batch, self.generation, self.limits.evals):
             positions.append(position)
-            if self.evaluator.serial and self._out_of_time():
+            if self.evaluator.caller.serial and self._out_of_time():
                 break
         if shared is not None:
             if (after := random_state()) == before:
@@ -212,43 +198,16 @@ class _Run:
         return [batch[position] for position in sorted(positions)]
 
     def _found(self, individual: Individual) -> None:
-        score = self._rank(individual)
-        self.nan += not score
+        self.standing.add(individual)
         self.hits_at_last_call = self.evaluator.hits
-        self.journal.show(self.evaluator.evals, self.best)
-        if len(self.distinct_scores) < 2:
-            self.distinct_scores.add(score)
-            self._warn_if_flat(_FLAT_EVALUATIONS_TO_WARN + 2 * len(individual))
-
-    def _warn_if_flat(self, evaluations: int) -> None:
-        if len(self.distinct_scores) == 1 and self.evaluator.evals >= evaluations and not self.warned:
-            self.warned, score = True, "NaN" if self.best is None else self.best
-            warnings.warn(
-                f"All {self.evaluator.evals} evaluations so far scored {score}, "
-                "so the search has nothing to follow. A flat penalty is the usual cause: make it grow with "
-                "the distance from feasibility, as DeltaPenalty's third argument does.",
-                stacklevel=1,
-            )
-
-    def _rank(self, individual: Individual) -> Score:
-        score = score_from(individual.fitness.wvalues)
-        if not score:
-            return score
-        if score > self.leaders.best_score:
-            values = individual.fitness.values
-            self.best, self.evals_at_best = values[0] if len(values) == 1 else values, self.evaluator.evals
-            self.reached = self.goal is not None and score >= self.goal
-        self.leaders.offer(individual, score)
-        if self.halloffame is not None:
-            self.halloffame.update([individual])
-        return score
+        self.journal.show(self.evaluator.evals, self.standing.best)
 
     def _out_of_time(self) -> bool:
         return time.monotonic() >= self.limits.deadline and not self.evaluator.replay
 
     def _reason_to_stop(self) -> str | None:
         evaluator = self.evaluator
-        if self.reached:
+        if self.standing.reached_target:
             return "target"
         if len(evaluator.cache) >= self.space and evaluator.is_deterministic:
             return "exhausted"
@@ -256,7 +215,7 @@ class _Run:
             return "max_evals"
         if self._out_of_time():
             return "max_time"
-        if evaluator.evals - self.evals_at_best >= self.limits.stall:
+        if self.standing.since_best >= self.limits.stall:
             return "stall"
         repeats = evaluator.hits - self.hits_at_last_call
         if repeats >= _REPEATS_TO_GIVE_UP + 2 * evaluator.evals or (self.strategy and self.strategy.finished):
@@ -264,5 +223,5 @@ class _Run:
         return None
 
     def _totals(self) -> dict[str, Any]:
-        counts = {"evals": self.evaluator.evals, "hits": self.evaluator.hits, "nan": self.nan}
-        return {"gen": self.generation, **counts, "best": self.best}
+        counts = {"evals": self.evaluator.evals, "hits": self.evaluator.hits, "nan": self.standing.nan}
+        return {"gen": self.generation, **counts, "best": self.standing.best}

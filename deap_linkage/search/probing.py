@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 import math
 from contextlib import suppress
-from itertools import combinations, count
+from itertools import combinations, compress, count
 
 import numpy as np
 
@@ -24,6 +24,7 @@ _LARGEST_CLIQUE = 11
 _MOST_TERMS = 50_000
 _MOST_WITNESSES = 1_000
 _PASSES_TO_OPTIMISE, _PASSES_TO_TRUST, _PASSES_TO_REST = 6, 30, 60
+_THICK = 0.7
 _WASTE_ALLOWANCE, _WASTE_SHARE = 60, 0.1
 
 
@@ -38,7 +39,9 @@ class Probing(Part):
         self._witnesses: list[tuple[int, int, np.ndarray, float]] = []
         self._serial = count()
         self._density = 2 / math.sqrt(len(ledger.sizes))
-        self._passes = self._wasted = self._optimised_at = self._optimised_version = self._effort = 0
+        #: Thick probes in a row that the model has predicted.
+        self._passes = 0
+        self._wasted = self._optimised_at = self._optimised_version = self._effort = 0
         self._exact, self._veto_credit = False, 2
 
     @property
@@ -92,13 +95,11 @@ class Probing(Part):
         return level((yield from self.ledger.score(self.ledger.changed(self.model.base, features))))
 
     def _is_off(self, features: np.ndarray, observed: float) -> bool:
-        # Failures that no small set of features explains say nothing about the model.
         # Under noise the base row itself may differ, and then there is nothing to bisect.
-        return (
-            len(features) > 0
-            and self.model.residual(features, observed) != 0
-            and (math.isfinite(observed) or self._veto_credit > 0)
-        )
+        if len(features) == 0 or not self.model.residual(features, observed):
+            return False
+        # Failures that no small set of features explains say nothing about the model.
+        return math.isfinite(observed) or self._veto_credit > 0
 
     def _keep(self, features: np.ndarray, observed: float) -> None:
         if len(self._witnesses) < _MOST_WITNESSES:
@@ -115,16 +116,15 @@ class Probing(Part):
         """Try random changes, as many as leave the model wrong about half the time."""
         ledger = self.ledger
         # A term shows only when all its features are on, so the last ones need very thick probes.
-        density = self._density if self._density < 0.7 else ledger.rng.uniform(0.4, 1)
+        density = self._density if self._density < _THICK else ledger.rng.uniform(0.4, 1)
         chosen = (ledger.rng.random(len(ledger.sizes)) < density) & (ledger.sizes > 1)
         chosen[self.graph.claimed] = False
         (genes,) = chosen.nonzero()
-        if (
-            yield from self._is_wrong(self.model.without_vetoes(ledger.random_moves(self.model.base, genes)))
-        ):
+        features = self.model.without_vetoes(ledger.random_moves(self.model.base, genes))
+        if (yield from self._is_wrong(features)):
             self._density, self._passes = min(self._density, density) / 1.1, 0
         else:
-            self._passes += self._density >= 0.7
+            self._passes += self._density >= _THICK
             self._has_settled |= self._passes >= _PASSES_TO_TRUST
             self._density = min(self._density * 1.1, 1.0)
 
@@ -148,26 +148,24 @@ class Probing(Part):
                 self._wasted += calls
                 self._veto_credit -= not math.isfinite(observed)
                 return
-            # Terms that cancel can mislead the bisection, so make sure that no feature is spare.
-            while len(found) > 2:
-                fewer = [np.delete(found, place) for place in range(len(found))]
-                scores = yield from self.ledger.scores(
-                    [self.ledger.changed(self.model.base, some) for some in fewer]
-                )
-                still_wrong = [
-                    some
-                    for some, score in zip(fewer, scores, strict=True)
-                    if self._is_off(some, level(score))
-                ]
-                if not still_wrong:
-                    break
-                found = still_wrong[0]
-            term = tuple(sorted(found.tolist()))
+            term = yield from self._trimmed(found)
             if (yield from self._learn(term)) and self._is_ominous(term):
                 self._wasted += 2 * calls
             # Other errors may hide in the same sets. Sooner, a second task would have chased the same term.
             for witness in trail:
                 self._keep(*witness)
+
+    def _trimmed(self, features: np.ndarray) -> Task[Term]:
+        """Terms that cancel can mislead a bisection, so drop any feature that the error does not need."""
+        while len(features) > 2:
+            fewer = [np.delete(features, place) for place in range(len(features))]
+            rows = [self.ledger.changed(self.model.base, some) for some in fewer]
+            levels = map(level, (yield from self.ledger.scores(rows)))
+            still_wrong = list(compress(fewer, map(self._is_off, fewer, levels)))
+            if not still_wrong:
+                break
+            features = still_wrong[0]
+        return tuple(sorted(features.tolist()))
 
     def _test(self, kind: Kind, term: Term) -> Task[None]:
         hit = yield from self._learn(term)
