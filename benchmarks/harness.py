@@ -2,7 +2,9 @@
 
 import argparse
 import math
+import multiprocessing
 import random
+import re
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -63,6 +65,18 @@ def over_seeds(function, cases, seeds):
         done = pool.map(function, *zip(*jobs, strict=True))
         results = iter(list(tqdm(done, function.__name__, len(jobs), leave=False, disable=None)))
     return {case: [next(results) for _ in seeds] for case in cases}
+
+
+def _with_peak_megabytes(function, *args):
+    result = function(*args)
+    # Unlike ru_maxrss, this peak is not inherited from the parent process.
+    return result, int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def in_new_process(function, *args):
+    """The function's result, and the process's peak megabytes. Linux only."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_with_peak_megabytes, function, *args).result()
 
 
 def geometric_mean(values):

@@ -191,5 +191,17 @@ def linkage(options):
     harness.print_table("Pure noise", ["genes", "runs with no group"], rows)
 
 
+def memory(options):
+    rows, optimisers = [], ("linkage_search", "gomea")
+    for name in "onemax-2", "trap5-400", "nk1-100", "hiff-128":
+        peaks = (
+            harness.in_new_process(on_the_suite, name, each, options.first_seed)[1] for each in optimisers
+        )
+        rows.append((name, *peaks))
+    harness.print_table(
+        "Peak MB; the first row is the cost of the imports", ["problem", "ours", "GOMEA"], rows
+    )
+
+
 if __name__ == "__main__":
-    harness.run_sections(__doc__, [suite, untidy, pbo, budgets, linkage], runs=7)
+    harness.run_sections(__doc__, [suite, untidy, pbo, budgets, linkage, memory], runs=7)

@@ -1,12 +1,9 @@
 """Our own CPU time, the fitness function aside, as a ratio to ordinary DEAP measured in the same run."""
 
 import array
-import multiprocessing
 import random
-import resource
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 from pathlib import Path
 
@@ -206,29 +203,21 @@ def _large_model():
     return _seconds(dl.MarginalProductModel().fit, *_selected_rows(1000, 60_000, 16))
 
 
-def _with_peak_megabytes(function, *args):
-    return function(*args), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-
-
-def _in_new_process(function, *args):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_with_peak_megabytes, function, *args).result()
-
-
 def scale():
     harness.print_table(
-        "One model of 1,000 genes by 60,000", ["seconds", "peak MB"], [_in_new_process(_large_model)]
+        "One model of 1,000 genes by 60,000", ["seconds", "peak MB"], [harness.in_new_process(_large_model)]
     )
     sizes, rows = ((100, 10_000), (1000, 10_000), (100, 100_000)), []
     for each in STRATEGIES:
         costs = (
-            _in_new_process(per_evaluation, each, genes, "until", "list", 2, count) for genes, count in sizes
+            harness.in_new_process(per_evaluation, each, genes, "until", "list", 2, count)
+            for genes, count in sizes
         )
         rows.append((each.__name__, *("{:,.0f} µs, {:.0f} MB".format(*cost) for cost in costs)))
     header = ["strategy", *(f"{genes:,} genes, {count:,} evaluations" for genes, count in sizes)]
     harness.print_table("Ten times the usual", header, rows)
     rows = [
-        (count, *_in_new_process(per_evaluation, dl.PBIL, 100, "until", "list", 2, count))
+        (count, *harness.in_new_process(per_evaluation, dl.PBIL, 100, "until", "list", 2, count))
         for count in (300_000, 3_000_000)
     ]
     harness.print_table("Long runs of PBIL", ["evaluations", "µs each", "peak MB"], rows)

@@ -49,8 +49,8 @@ class _SplitSearch:
         discount = max(1.0, _inflation(sample, self.shared) / 2)
         self.prices = discount * parameter_bits(sample) * (sample.seen - 1)
         # A split also pays for naming its gene, or the best of many chance splits would always be made.
-        # The full log2(genes) bits hide real splits too, and cost evaluations.
-        self.naming = discount * np.log2(genes) / 3
+        # The full log2(genes) bits hide real splits too, and cost evaluations, unless genes are many.
+        self.naming = discount * max(np.log2(genes) / 3, 1.5 * np.log2(genes / 40))
         #: reaches[a, b] says that b is a, or descends from it.
         self.reaches = np.eye(genes, dtype=bool)
         self.queue: list[tuple[float, int, int, list[tuple[float, int]], np.ndarray]] = []

@@ -14,6 +14,7 @@ Kind = tuple[str, int, int]
 
 _WORTHWHILE_HIT_RATE = 1 / 9
 _BENEFIT_OF_THE_DOUBT = 2
+_MOST_QUEUED = 50_000
 
 
 class Candidates:
@@ -54,6 +55,9 @@ class Candidates:
             (a, b) for a, b in combinations(term, 2) if self._gene_of[b] not in around[self._gene_of[a]]
         ]
         self._graph.link(genes)
+        # Genes with many values suggest far more than could ever be tested.
+        if sum(map(len, self._queues.values())) > _MOST_QUEUED:
+            return
         for feature in term:
             others = [each for each in term if each != feature]
             if len(others) > 1:

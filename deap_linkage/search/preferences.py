@@ -63,7 +63,7 @@ class Preferences(Part):
             row = ledger.changed(background, context)
             return ledger.beats(ledger.changed(row, move), row)
 
-        chosen = (rng.random(len(base)) < rng.uniform(0.5, 1.1)) & (ledger.sizes > 1)
+        chosen = (rng.random(len(base)) < rng.uniform(0.6, 0.95)) & (ledger.sizes > 1)
         # Leaving out known partners makes any reversal news.
         chosen[[gene, *self._graph.around[gene]]] = False
         context = ledger.random_moves(base, chosen.nonzero()[0])

@@ -58,7 +58,10 @@ class Probing(Part):
 
     @property
     def share(self) -> float:
-        return _SHARE_WHILE_LEARNING if self.holds and self._passes < _PASSES_TO_REST else _SHARE_OTHERWISE
+        if not self.holds or self._passes >= _PASSES_TO_REST:
+            return _SHARE_OTHERWISE
+        # The longer it has gone without waste, the likelier it is to finish.
+        return _SHARE_WHILE_LEARNING * (1 + self.spent / (1000 + 20 * self._wasted))
 
     def interactions(self) -> dict[Group, float]:
         return self.model.interactions(self._has_settled) if self.has_model and self.holds else {}

@@ -16,6 +16,7 @@ from .scheduler import Part
 _LARGEST_LEVEL = 2_000
 _GROWTH_TO_RELEARN = 1.1
 _WORTHWHILE_GAIN_RATE = 0.01
+_YOUNG_EVALUATIONS, _KEPT_WHILE_YOUNG = 2000, 0.4
 
 
 class _Level:
@@ -39,14 +40,21 @@ class _Level:
 class Pyramid(Part):
     """Climb from a random row, then mix it with each level in turn. If it improves, it joins the next."""
 
-    share = 1.0
-
     def __init__(self, ledger: Ledger, known_groups: Callable[[], Iterable[Group]]) -> None:
         super().__init__(ledger)
         self._known_groups = known_groups
         self._levels: list[_Level] = []
         self._members: set[int] = set()
         self._later_moves = self._later_gains = 0
+
+    @property
+    def share(self) -> float:
+        return 1 + 2 * self._youth
+
+    @property
+    def _youth(self) -> float:
+        """Near 1 while there are too few rows to learn linkage from, and climbs are all that it offers."""
+        return 1 / (1 + (self.ledger.evaluations / _YOUNG_EVALUATIONS) ** 4)
 
     def add(self, row: np.ndarray, height: int = 0) -> None:
         if (key := hash(row.tobytes())) not in self._members:
@@ -60,8 +68,9 @@ class Pyramid(Part):
         return self._ascend()
 
     def _newcomer(self) -> Task[Climber]:
-        """A local optimum, from a random row."""
-        row = self.ledger.random_row()
+        """A local optimum, from a random row. The first few keep some of the elite, and so climb higher."""
+        kept = self.ledger.rng.random(len(self.ledger.sizes)) < _KEPT_WHILE_YOUNG * self._youth
+        row = np.where(kept, self.ledger.elite, self.ledger.random_row())
         climber = Climber(self.ledger, row, (yield from self.ledger.score(row)))
         gains = yield from climber.sweep()
         # Sweeps after the first often only confirm a local optimum, so they last only while they pay.
@@ -117,6 +126,10 @@ class GuidedPyramid(Pyramid):
     def __init__(self, ledger: Ledger, known_groups: Callable[[], Iterable[Group]], probing: Probing) -> None:
         super().__init__(ledger, known_groups)
         self._probing = probing
+
+    @property
+    def share(self) -> float:
+        return 1.0
 
     def task(self) -> Task[None] | None:
         return self._ascend() if self._probing.has_model and not self._probing.holds else None
