@@ -1,6 +1,7 @@
 """ChunkedMap under SCOOP. Run it on a private loopback, as docs/benchmarks.md shows."""
 
 import random
+import statistics
 import time
 
 import scoop
@@ -45,39 +46,42 @@ def search(strategy, map_):
 BATCHES = {dl.LinkageSearch: {"lambda_": 16}, dl.CompactGA: {"lambda_": 16}}
 
 
+def through_each_strategy():
+    maps = map, dl.ChunkedMap(futures.map)
+    rows = [("ECGA in eaSimple", *(1e6 / 12_000 * generations(each) for each in maps))]
+    for strategy in dl.CompactGA, dl.PBIL, dl.ECGA, dl.MIMIC, dl.HBOA, dl.LinkageSearch:
+        rows.append((strategy.__name__, *(1e6 / 5000 * search(strategy, each) for each in maps)))
+    harness.print_table("Wall µs for each cheap evaluation of 100 genes", ["", "serial", "ChunkedMap"], rows)
+
+
+def against_plain_maps():
+    jobs = {
+        "200 of 20 ms": (busy, [0.02] * 200),
+        "200 uneven, the slow ones first": (busy, [0.15] * 20 + [0.002] * 180),
+        "5,000 cheap evaluations of 40 genes": (dl.benchmarks.onemax, harness.random_population(5000, 40)),
+    }
+
+    def first_call(*job):
+        return dl.ChunkedMap(futures.map)(*job)
+
+    rows = []
+    for name, job in jobs.items():
+        # A large futures.map leaves requests at the broker that slow the next call, so it goes last.
+        maps = map, first_call, futures.map
+        serial, chunked, plain = (statistics.median(timed(each, *job) for _ in range(3)) for each in maps)
+        rows.append((name, chunked, plain / chunked, serial / chunked))
+    header = ["job", "ChunkedMap, s", "times faster than futures.map", "than serial"]
+    harness.print_table("Two workers, medians of three", header, rows)
+
+
 def main():
     if not scoop.IS_RUNNING:
         raise SystemExit(__doc__)
     random.seed(0)
-    # This also waits until the other worker is up.
+    # This waits until the other worker is up.
     list(futures.map(busy, [0.02] * 200))
-    jobs = {
-        "5,000 cheap evaluations of 40 genes": (dl.benchmarks.onemax, harness.random_population(5000, 40)),
-        "200 of 20 ms": (busy, [0.02] * 200),
-        "200 uneven, the slow ones first": (busy, [0.15] * 20 + [0.002] * 180),
-    }
-    rows = []
-    for name, job in jobs.items():
-        serial, plain, chunked = (
-            timed(each, *job) for each in (map, futures.map, dl.ChunkedMap(futures.map))
-        )
-        rows.append((name, chunked, plain / chunked, serial / chunked))
-    harness.print_table(
-        "Two workers", ["job", "ChunkedMap, s", "times faster than futures.map", "than serial"], rows
-    )
-
-    rows = [
-        (
-            "ECGA in eaSimple",
-            1e6 / 12_000 * generations(map),
-            1e6 / 12_000 * generations(dl.ChunkedMap(futures.map)),
-        )
-    ]
-    for strategy in dl.CompactGA, dl.PBIL, dl.ECGA, dl.MIMIC, dl.HBOA, dl.LinkageSearch:
-        rows.append(
-            (strategy.__name__, *(200 * search(strategy, each) for each in (map, dl.ChunkedMap(futures.map))))
-        )
-    harness.print_table("Wall µs for each cheap evaluation of 100 genes", ["", "serial", "ChunkedMap"], rows)
+    through_each_strategy()
+    against_plain_maps()
 
 
 if __name__ == "__main__":

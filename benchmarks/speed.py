@@ -78,7 +78,8 @@ def ring_generations(length):
 def per_evaluation(strategy, genes, way="until", kind="list", values=2, evaluations=10_000):
     """Microseconds for each real evaluation."""
     fitness = Tables(genes, values)
-    toolbox = harness.toolbox_for(strategy([range(values)] * genes, seed=0), fitness, KINDS[kind])
+    random.seed(0)
+    toolbox = harness.toolbox_for(strategy([range(values)] * genes), fitness, KINDS[kind])
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "run.db") if way == "checkpoint" else None
 

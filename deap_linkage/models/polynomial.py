@@ -52,7 +52,10 @@ class Polynomial:
     def counted(self, features: np.ndarray) -> np.ndarray:
         """The coefficients of the terms that lie within these features."""
         members, weights = self.arrays()
-        return weights[np.logical_and.reduce(self.switched(features).take(members))]
+        on = self.switched(features)
+        # Most terms already fail on their first feature.
+        (likely,) = on.take(members[0]).nonzero()
+        return weights.take(likely)[np.logical_and.reduce(on.take(members.take(likely, axis=1)))]
 
     def above(self, term: Term) -> list[Term]:
         """The terms that strictly contain this one, smallest first."""

@@ -47,7 +47,7 @@ class ModelCrossover:
     def reset(self) -> None:
         """Forget every selection and model."""
         self._own_stream = None if self._seed is None else generator(self._seed)
-        self._opening: tuple[int | None, int] | None = None
+        self._opening: tuple[int, int] | None = None
         self._parentage = Parentage()
         self._models: list[Model] = []
         self._run_start = 0
@@ -107,7 +107,7 @@ class ModelCrossover:
         selection.witness(ind1)
         return ind1, ind2
 
-    def _notice_rerun(self, draw: int | None, individual: Individual) -> None:
+    def _notice_rerun(self, draw: int, individual: Individual) -> None:
         """The first call's random state and individual come together again only in a rerun."""
         if (
             self._opening is not None

@@ -1,7 +1,7 @@
 """Calling the user's fitness function through their map, and checking what comes back."""
 
 import json
-from collections.abc import Callable, Iterator, Sized
+from collections.abc import Callable, Iterator
 from functools import partial
 from numbers import Number
 from typing import Any, NamedTuple
@@ -50,11 +50,11 @@ class Caller:
         for position, individual in enumerate(() if self.serial else individuals):
             setattr(individual, _POSITION, position)
         answers = self._map(self._task, individuals)
-        if isinstance(answers, Sized):
+        if isinstance(answers, (list, tuple, np.ndarray)):
             _check_count(len(answers), len(individuals))
         for count, answer in enumerate(answers, 1):
             _check_count(max(count, len(individuals)), len(individuals))
-            if not isinstance(answer, _Answer | Failure):
+            if not isinstance(answer, (_Answer, Failure)):
                 # A map that scores the whole batch by itself returns plain fitness values.
                 answer = _Answer(answer)
             if isinstance(answer, _Answer):
@@ -85,7 +85,9 @@ class Caller:
 
 
 def _numbers(returned: Any) -> tuple[float, ...] | None:
-    if type(returned) is tuple and all(type(value) in (int, float) for value in returned):
+    if type(returned) is float:
+        return (returned,)
+    if type(returned) is tuple and {int, float}.issuperset(map(type, returned)):
         return returned
     listed = returned if isinstance(returned, tuple | list) else [returned]
     values = [value for part in listed for value in np.ravel(part).tolist()]

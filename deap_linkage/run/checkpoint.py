@@ -33,6 +33,7 @@ COMMIT;
 """
 _SECONDS_BETWEEN_SYNCS = 1.0
 _PAGE = 1000
+_json = json.JSONEncoder(check_circular=False).encode
 
 
 class CheckpointError(ValueError):
@@ -100,6 +101,8 @@ class Checkpoint:
     def _prepare(self, create: bool) -> None:
         # Sqlite takes a file of one byte for an empty database, and would overwrite it.
         size = self.path.stat().st_size if self.path.exists() else 0
+        # Each commit writes a whole page, so small pages are faster. This affects only a new file.
+        self._db.execute("PRAGMA page_size = 1024")
         self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
         self._db.execute("BEGIN EXCLUSIVE" if create else "BEGIN")
         application, version, pages = (
@@ -152,7 +155,7 @@ class Checkpoint:
     def append(self, generation: int, genome: str, result: Result) -> None:
         self._db.execute(
             "INSERT INTO evaluations VALUES (NULL, ?, ?, ?, ?)",
-            (generation, genome, json.dumps(result.values), result.repaired),
+            (generation, genome, _json(result.values), result.repaired),
         )
         # Each commit survives a kill. To survive a power cut it must reach the disk, which is slower.
         if time.monotonic() - self._synced > _SECONDS_BETWEEN_SYNCS:

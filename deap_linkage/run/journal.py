@@ -49,8 +49,10 @@ class Journal:
 
     def draft(self, totals: dict[str, Any], individuals: list) -> dict[str, Any]:
         """A record, in which nevals, hits and nan count what has happened since the last."""
-        record = totals | {name: totals[name] - self._recorded[name] for name in ("hits", "nan")}
-        record["nevals"] = totals["evals"] - self._recorded["evals"]
+        record, last = totals.copy(), self._recorded
+        record["nevals"] = totals["evals"] - last["evals"]
+        record["hits"] -= last["hits"]
+        record["nan"] -= last["nan"]
         if self._stats is None:
             return record
         if scored := [each for each in individuals if score_from(each.fitness.wvalues)]:

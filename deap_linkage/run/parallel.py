@@ -15,7 +15,7 @@ from .workers import Failure, attempt
 # A chunk this long makes its message cheap; a longer one only risks more if the run is killed.
 _CHUNK_SECONDS = 0.02
 _CHUNKS_PER_WORKER = 4
-_UNTIMED_CHUNKS_PER_WORKER = 32
+_UNTIMED_CHUNKS_PER_WORKER = 16
 _MOST_SINGLES_PER_WORKER = 128
 
 
@@ -64,7 +64,7 @@ class ChunkedMap:
         if self._seconds_each is None:
             # Untimed items may be dear, so they go alone unless that would take too many messages.
             few = len(calls) <= _MOST_SINGLES_PER_WORKER * workers
-            largest, smallest = 1 if few else len(calls) // (_UNTIMED_CHUNKS_PER_WORKER * workers), 1
+            largest = smallest = 1 if few else len(calls) // (_UNTIMED_CHUNKS_PER_WORKER * workers)
         else:
             largest = max(1, int(_CHUNK_SECONDS / max(self._seconds_each, 1e-9)))
             smallest = max(1, min(largest // 10, len(calls) // (_CHUNKS_PER_WORKER * workers)))

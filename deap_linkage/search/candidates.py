@@ -64,11 +64,13 @@ class Candidates:
                 self._push(("part", len(others), 0), others)
             for sibling in self._features[self._gene_of[feature]]:
                 self._push(("another value", len(term), 0), [*others, sibling])
+        is_known = self._polynomial.coefficients.__contains__
         for gene in sorted(set.intersection(*(around[gene] for gene in genes))):
             for feature in self._features[gene]:
-                larger = tuple(sorted((*term, feature)))
-                faces = sum(face in self._polynomial.coefficients for face in combinations(larger, len(term)))
-                self._push(("clique", len(larger), faces), larger)
+                if (larger := tuple(sorted((*term, feature)))) not in self.tested:
+                    self._push(
+                        ("clique", len(larger), sum(map(is_known, combinations(larger, len(term))))), larger
+                    )
         for edge in fresh_edges:
             for end, middle in (edge, edge[::-1]):
                 near = around[self._gene_of[end]]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -13,7 +12,7 @@ from ..genome.codec import Genes, declared
 from ..genome.individuals import Individual, builder, clone, genes_of
 from ..limits import whole
 from ..linkage import Linkage
-from ..randomness import generator, next_draw
+from ..randomness import RerunWatch, generator
 from ..ranking import Score, score_of
 
 
@@ -66,8 +65,7 @@ class Strategy(ABC):
 
     def reset(self) -> None:
         """Forget the run, and start afresh at the next ``generate``."""
-        self._first_draw: int | None = None
-        self._random_at_update: tuple | None = None
+        self._watch: RerunWatch | None = None
         self._stream: np.random.Generator | None = None
         self._unpaid = self._initial_unpaid
         self._issued: tuple[list[list], np.ndarray] = [], self._unpaid[:0]
@@ -82,14 +80,13 @@ class Strategy(ABC):
                 "generate needs your class: "
                 'toolbox.register("generate", strategy.generate, creator.Individual).'
             )
-        if self._seed is None:
-            draw = random.getrandbits(64)
-            # The run's first draw comes again if `random` was seeded as it was then. That is a rerun,
-            # unless it was seeded before the last update, which is the fitness function's doing.
-            if draw == self._first_draw != next_draw(self._random_at_update):
-                self.reset()
-            if self._stream is None:
-                self._first_draw, self._stream = draw, generator(draw)
+        if self._watch is not None and self._watch.is_rerun():
+            watch = self._watch
+            self.reset()
+            self._watch, self._stream = watch, generator(watch.first_draw)
+        elif self._seed is None and self._stream is None:
+            self._watch = RerunWatch()
+            self._stream = generator(self._watch.first_draw)
         if self._builder is None or self._builder[0] is not ind_init:
             self._builder = ind_init, builder(ind_init, self.codec.probes())
         rows = self._unpaid
@@ -103,8 +100,8 @@ class Strategy(ABC):
         """Learn from evaluated individuals: a whole batch, or as much of one as was evaluated."""
         if len(population) == 0:
             raise ValueError("The population is empty. Pass update the individuals that generate returned.")
-        if self._seed is None:
-            self._random_at_update = random.getstate()
+        if self._watch is not None:
+            self._watch.end_step()
         genomes, scores = list(map(genes_of, population)), list(map(score_of, population))
         rows = self._issued[1] if genomes == self._issued[0] else self.codec.encode(genomes)
         if len(self._unpaid):

@@ -68,8 +68,9 @@ class LinkageSearch(Strategy):
     def _ask(self) -> np.ndarray:
         rows = self._happen(_ASK, ())
         self._asked = [row.tobytes() for row in rows]
-        self._checksum = zlib.crc32(b"".join(self._asked))
-        return np.array(rows)
+        joined = b"".join(self._asked)
+        self._checksum = zlib.crc32(joined)
+        return np.frombuffer(joined, self.codec.dtype).reshape(len(rows), -1)
 
     def _tell(self, rows: np.ndarray, scores: list[Score]) -> None:
         keys = [row.tobytes() for row in rows]
