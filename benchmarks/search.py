@@ -193,7 +193,7 @@ def linkage(options):
 
 def memory(options):
     rows, optimisers = [], ("linkage_search", "gomea")
-    for name in "onemax-2", "trap5-400", "nk1-100", "hiff-128":
+    for name in "onemax-20", "trap5-400", "nk1-100", "hiff-128":
         peaks = (
             harness.in_new_process(on_the_suite, name, each, options.first_seed)[1] for each in optimisers
         )
