@@ -24,13 +24,14 @@ def breed(individuals, toolbox):
 
 def test_solves_the_papers_problem_and_finds_its_blocks():
     solved = exact = 0
-    for seed in range(40):
+    # About 78% of runs are exact, so ten seeds would be too few to hold that to 70%.
+    for seed in range(100):
         random.seed(seed)
         traps, crossover = dl.benchmarks.Traps(10, 4, seed=seed), dl.MPMCrossover()
         solved += traps.solved(ea_simple(population(1000, 40), crossover_toolbox(traps, crossover), 10))
         exact += crossover.linkage == traps.blocks
         assert len(crossover.history) == 10 and crossover.model is crossover.history[-1]
-    assert solved / 40 >= 9.7 and exact / 40 >= 0.7
+    assert solved >= 970 and exact >= 70
 
 
 @pytest.mark.parametrize(

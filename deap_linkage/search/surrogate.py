@@ -91,13 +91,13 @@ class Surrogate:
         """The genes of each term over several, and its largest coefficient. Doubtful ones are left out."""
         sizes = {term: abs(coefficient) for term, coefficient in self.polynomial.coefficients.items()}
         joint = {term: size for term, size in sizes.items() if len(term) > 1}
-        doubt, step = self.roughness, min(sizes.values(), default=0.0)
-        # Coarse rounding makes many terms of about one step, and a model that never predicts well.
-        if not proven and 2 * sum(size < 2.5 * step for size in joint.values()) > len(joint):
-            doubt = max(doubt, step / 2)
+        step = min(sizes.values(), default=0.0)
+        # Coarse rounding makes many terms of exactly one step, and a model that never predicts well.
+        # A term over k genes is solved from up to 2^k values, each of which may be rounded.
+        rounded = not proven and sum(size < 1.01 * step for size in joint.values()) >= 3
         strengths: dict[Group, float] = {}
         for term, size in joint.items():
-            if size > _WIDE_MARGIN * doubt * len(term):
+            if size > max(_WIDE_MARGIN * self.roughness * len(term), rounded * step * 2 ** len(term)):
                 genes = tuple(self._ledger.gene_of[list(term)].tolist())
                 strengths[genes] = max(strengths.get(genes, 0.0), size)
         return strengths
