@@ -54,8 +54,13 @@ class Climber:
             merged = ledger.changed(self.row, [move for _, move in better])
             if (merged_score := (yield from ledger.score(merged))) > score:
                 row, score = merged, merged_score
-        # Under noise the winning score is too high, and would block the next gains.
-        self.row, self.score = row, (yield from ledger.score(row)) if ledger.noise else score
+        yield from self.move_to(row, score)
+
+    def move_to(self, row: np.ndarray, score: Score) -> Task[None]:
+        """Under noise a winning score is too high, and would block the next gains, so it is drawn again."""
+        if self.ledger.noise:
+            score = yield from self.ledger.score(row)
+        self.row, self.score = row, score
 
     @property
     def on_plateau(self) -> bool:

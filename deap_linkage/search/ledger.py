@@ -30,6 +30,10 @@ def level(score: Score) -> float:
     return score[0] if -1e100 < score[0] < 1e100 else math.copysign(math.inf, score[0])
 
 
+def key_of(row: np.ndarray) -> int:
+    return hash(row.tobytes())
+
+
 def _mean(scores: list[Score]) -> Score:
     return score_from(tuple(sum(values) / len(scores) for values in zip(*scores, strict=False)))
 
@@ -73,14 +77,14 @@ class Ledger:
         return self.starts[genes] + (row[genes] + steps) % sizes
 
     def recall(self, row: np.ndarray) -> Score | None:
-        key = hash(row.tobytes())
+        key = key_of(row)
         return self._recent.get(key, self._older.get(key))
 
     def record(self, row: np.ndarray, score: Score) -> None:
         self.evaluations += 1
         if self.noise:
             return
-        self._recent[hash(row.tobytes())] = score
+        self._recent[key_of(row)] = score
         if len(self._recent) >= _MOST_REMEMBERED:
             self._older, self._recent = self._recent, {}
         if score > self.elite_score:

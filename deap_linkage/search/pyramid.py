@@ -9,7 +9,7 @@ import numpy as np
 from ..linkage import Group
 from ..models.linkage_tree import clusters
 from .climbing import Climber
-from .ledger import Ledger, Task
+from .ledger import Ledger, Task, key_of
 from .probing import Probing
 from .scheduler import Part
 
@@ -57,7 +57,7 @@ class Pyramid(Part):
         return 1 / (1 + (self.ledger.evaluations / _YOUNG_EVALUATIONS) ** 4)
 
     def add(self, row: np.ndarray, height: int = 0) -> None:
-        if (key := hash(row.tobytes())) not in self._members:
+        if (key := key_of(row)) not in self._members:
             self._members.add(key)
             if height < len(self._levels):
                 self._levels[height].add(row)
@@ -86,7 +86,7 @@ class Pyramid(Part):
 
     def _ascend(self) -> Task[None]:
         ledger = self.ledger
-        if self._levels and hash(ledger.elite.tobytes()) not in self._members and ledger.rng.random() < 0.5:
+        if self._levels and key_of(ledger.elite) not in self._members and ledger.rng.random() < 0.5:
             # What the other parts found is mixed too.
             climber = Climber(ledger, ledger.elite, ledger.elite_score)
         else:
@@ -111,10 +111,7 @@ class Pyramid(Part):
                 row[genes] = settings[differing[int(luck * len(differing))]]
                 score = yield from ledger.score(row)
                 if score >= climber.score:
-                    climber.row, climber.score = (
-                        row,
-                        (yield from ledger.score(row)) if ledger.noise else score,
-                    )
+                    yield from climber.move_to(row, score)
 
 
 class GuidedPyramid(Pyramid):
