@@ -7,14 +7,16 @@ import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numpy as np
 import psutil
 import pytest
 
 import deap_linkage as dl
+from deap_linkage.run.checkpoint import Checkpoint
 
-from .helpers import ROOT, STRATEGIES, isolated, python, run, scoop
+from .helpers import ROOT, STRATEGIES, Counted, isolated, python, run, scoop
 
 SCRIPT = ROOT / "tests/workers_script.py"
 
@@ -169,13 +171,51 @@ def test_ctrl_c_or_a_kill_loses_only_what_hung_and_leaves_no_process(sent, tmp_p
     assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(workers, 2)[1])
     assert b"Traceback" not in errors and len(workers) >= 3
     lost = len((tmp_path / "calls").read_text()) - len(dl.readCheckpoint(tmp_path / "run"))
-    # One call hangs. On a busy machine Ctrl-C can still lose one more, which is a known fault.
-    assert 1 <= lost <= (2 if sent == signal.SIGINT else 3)
+    # One call hangs, and a kill also takes the two that the other workers hold.
+    assert 1 <= lost <= (1 if sent == signal.SIGINT else 3)
     stored = len(dl.readCheckpoint(tmp_path / "run"))
     assert (
         run(dl.LinkageSearch(40, seed=1), sum, stored + 5, checkpoint=tmp_path / "run")[1][-1]["evals"]
         == stored + 5
     )
+
+
+def eager_map(function, individuals):
+    return list(map(function, individuals))
+
+
+@pytest.mark.parametrize("way", ["executor", "map"])
+@pytest.mark.parametrize(("owner", "step"), [(Checkpoint, "append"), (dl.LinkageSearch, "ask")])
+def test_ctrl_c_in_the_midst_of_our_own_work_loses_nothing(owner, step, way, tmp_path, monkeypatch):
+    original, calls = getattr(owner, step), []
+
+    def interrupted(*arguments):
+        calls.append(step)
+        if len(calls) == 3:
+            signal.raise_signal(signal.SIGINT)
+        return original(*arguments)
+
+    monkeypatch.setattr(owner, step, interrupted)
+    evaluate, usual = Counted(sum), signal.signal(signal.SIGINT, signal.default_int_handler)
+    with ThreadPoolExecutor(4) as pool:
+        options = {"executor": pool} if way == "executor" else {"map_": eager_map}
+        _, log = run(dl.LinkageSearch(40, lambda_=4), evaluate, 99, checkpoint=tmp_path / "run", **options)
+    assert signal.signal(signal.SIGINT, usual) is signal.default_int_handler
+    assert log[-1]["stop"] == "interrupted"
+    assert len(dl.readCheckpoint(tmp_path / "run")) == len(evaluate.calls) == log[-1]["evals"]
+
+
+@pytest.mark.parametrize("error", [OSError, KeyboardInterrupt])
+def test_a_map_that_is_broken_off_keeps_what_it_had_finished(error, tmp_path):
+    def sixth_fails(genes):
+        if len(evaluate.calls) == 6:
+            raise error
+        return sum(genes)
+
+    evaluate = Counted(sixth_fails)
+    with pytest.raises(OSError, match="genome") if error is OSError else nullcontext():
+        run(dl.LinkageSearch(40, lambda_=8), evaluate, 99, map_=eager_map, checkpoint=tmp_path / "run")
+    assert len(dl.readCheckpoint(tmp_path / "run")) == 5
 
 
 def test_deaths_among_cheap_evaluations_keep_to_the_budget(tmp_path):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 from ..record.entry import Result
 from ..space.individuals import Individual, are_same, attributes_of, genes_of
 from .calls import Call, Failure, Traces, checked, outcome_of, traced
+from .interrupts import uninterrupted
 from .parallel import ChunkedMap, unordered
 from .sources import Source
 
@@ -28,7 +29,16 @@ class _Answer(tuple):
     traces: Traces
 
 
-def _evaluate(evaluate: Callable, catches: bool, individual: Individual, *args: Any, **kwargs: Any) -> Any:
+class _Finished(list):
+    """The answers given in this process, which a map that raises would take with it. It travels empty."""
+
+    def __reduce_ex__(self, protocol: Any) -> tuple:
+        return _Finished, ()
+
+
+def _evaluate(
+    evaluate: Callable, catches: bool, finished: _Finished, individual: Individual, *args: Any, **kwargs: Any
+) -> Any:
     position = getattr(individual, "__dict__", {}).pop(_POSITION, None)
     if position is None or args or kwargs:
         # The map has passed something of its own making, such as a plain list or the whole batch.
@@ -42,6 +52,7 @@ def _evaluate(evaluate: Callable, catches: bool, individual: Individual, *args: 
         returned, traces = Failure(error), Traces()
     answer = _Answer(returned if isinstance(returned, tuple | list) else (returned,))
     answer.position, answer.returned, answer.traces = position, returned, traces
+    finished.append(answer)
     return answer
 
 
@@ -68,7 +79,7 @@ class Batches:
 
     def results(
         self, queue: deque[Call], most: float, deadline: float
-    ) -> Iterator[tuple[Call, Result | Failure]]:
+    ) -> Generator[tuple[Call, Result | Failure], None, None]:
         """Make up to ``most`` of these calls, and yield each result as it comes."""
         if not self.is_serial:
             yield from self._mapped([queue.popleft() for _ in range(int(min(most, len(queue))))])
@@ -86,41 +97,47 @@ class Batches:
                 return
 
     def _mapped(self, calls: list[Call]) -> Iterator[tuple[Call, Result | Failure]]:
-        source, count = self._source, 0
+        source, finished = self._source, _Finished()
         individuals = list(map(source.individual_for, calls))
         sent = list(map(genes_of, individuals))
         # Numbers are never used twice, since a map with a cache gives back the answers of earlier batches.
-        first, self._sent, answered = self._sent, self._sent + len(calls), set()
+        first, self._sent = self._sent, self._sent + len(calls)
+        unanswered = set(range(len(calls)))
         for position, individual in enumerate(individuals, first):
             setattr(individual, _POSITION, position)
-        try:
-            # A map of the user's own may mean to catch evaluate's exceptions itself.
-            task = partial(_evaluate, self._evaluate, self._skips or self.is_parallel)
-            answers = self._map(task, individuals.copy()) if calls else ()
-            if isinstance(answers, list | tuple | np.ndarray):
-                _check_count(len(answers), len(calls))
+
+        def outcome(position: int, returned: Any, traces: Traces) -> tuple[Call, Result | Failure]:
+            unanswered.discard(position)
+            if not isinstance(returned, Failure):
+                returned = checked(returned, traces, calls[position].key, source.space, len(source.weights))
+            return calls[position], returned
+
+        def outcomes(answers: Iterable) -> Iterator[tuple[Call, Result | Failure]]:
+            count = 0
             for count, answer in enumerate(answers, 1):
                 _check_count(max(count, len(calls)), len(calls))
                 if isinstance(answer, _Answer):
-                    position, returned, traces = answer.position - first, answer.returned, answer.traces
-                    if position in answered or not 0 <= position < len(calls):
-                        position = count - 1
-                    answered.add(position)
-                else:
-                    position, returned = count - 1, answer
-                    vars(individuals[position]).pop(_POSITION, None)
-                    genes = genes_of(individuals[position])
-                    traces = Traces(
-                        None if are_same(genes, sent[position]) else genes,
-                        attributes_of(individuals[position]),
-                    )
-                if not isinstance(returned, Failure):
-                    returned = checked(
-                        returned, traces, calls[position].key, source.space, len(source.weights)
-                    )
-                yield calls[position], returned
+                    position = answer.position - first if answer.position - first in unanswered else count - 1
+                    yield outcome(position, answer.returned, answer.traces)
+                    continue
+                vars(individual := individuals[count - 1]).pop(_POSITION, None)
+                repaired = None if are_same(genes := genes_of(individual), sent[count - 1]) else genes
+                yield outcome(count - 1, answer, Traces(repaired, attributes_of(individual)))
             _check_count(count, len(calls))
-        except Exception as error:
+
+        try:
+            # A map of the user's own may mean to catch evaluate's exceptions itself.
+            task = partial(_evaluate, self._evaluate, self._skips or self.is_parallel, finished)
+            answers = self._map(task, individuals.copy()) if calls else ()
+            if is_complete := isinstance(answers, list | tuple | np.ndarray):
+                finished.clear()
+                _check_count(len(answers), len(calls))
+            with uninterrupted(is_complete):
+                yield from outcomes(answers)
+        except (Exception, KeyboardInterrupt) as error:
+            for answer in finished.copy():
+                if answer.position - first in unanswered:
+                    yield outcome(answer.position - first, answer.returned, answer.traces)
             if not hasattr(error, _POSITION):
                 raise
             yield calls[vars(error).pop(_POSITION) - first], Failure(error)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator
 from concurrent.futures import Future
 from typing import Any
 
@@ -68,7 +68,7 @@ class Dispatcher:
 
     def results(
         self, queue: deque[Call], most: float, deadline: float
-    ) -> Iterator[tuple[Call, Result | Failure]]:
+    ) -> Generator[tuple[Call, Result | Failure], None, None]:
         """Start up to ``most`` of these calls, and yield the next results, if any come soon."""
         self._submit(queue, most)
         if not self._arrived and (self._tasks or (queue and most > 0)):

@@ -6,6 +6,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 
 from ..record.entry import Entry, Result
 from ..strategies.base import Trial
@@ -13,6 +14,7 @@ from .batches import Batches
 from .calls import Call, Failure, TaskLost, WorkerDied
 from .checkpoint import Checkpoint, Line
 from .dispatch import Dispatcher
+from .interrupts import uninterrupted
 from .sources import Source
 
 
@@ -85,16 +87,19 @@ class Evaluator:
     def pay(self, budget: float, deadline: float) -> None:
         """Start the calls that the budget allows, and take in the next results."""
         caller = self.caller
-        try:
-            for call, outcome in caller.results(self.queue, budget - self.evals - caller.running, deadline):
-                if isinstance(outcome, Failure) and (outcome := self._failed(call, outcome)) is None:  # type: ignore[assignment]
-                    continue
-                self._store(call, outcome, {})
-                self.arrived.append((call, outcome))
-                if caller.is_serial or caller.width:
-                    self.settle()
-        finally:
-            self.settle()
+        results = caller.results(self.queue, budget - self.evals - caller.running, deadline)
+        # Where evaluate runs elsewhere, nothing in here takes long.
+        with uninterrupted(bool(caller.width)), closing(results):
+            try:
+                for call, outcome in results:
+                    result = self._failed(call, outcome) if isinstance(outcome, Failure) else outcome
+                    if result is not None:
+                        self._store(call, result, {})
+                        self.arrived.append((call, result))
+                    if caller.is_serial or caller.width:
+                        self.settle()
+            finally:
+                self.settle()
 
     def drain(self, deadline: float) -> None:
         """Wait for the calls in flight."""

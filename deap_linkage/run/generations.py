@@ -16,6 +16,7 @@ from .batches import Batches
 from .checkpoint import Checkpoint
 from .dispatch import Dispatcher
 from .evaluator import Evaluator
+from .interrupts import uninterrupted
 from .journal import Journal
 from .resume import Resume, random_state
 from .sources import Direct, Source
@@ -123,7 +124,9 @@ class Run:
                     continue
                 wanted = [] if evaluator.open_repeats else repeats.due(source.record, room or 8)
                 evaluator.plan_repeats(wanted)
-                self._open_generation(room and room - len(wanted))
+                # A search that is broken off has to be rebuilt, which would use up the time of grace.
+                with uninterrupted(evaluator.caller.running > 0):
+                    self._open_generation(room and room - len(wanted))
                 if evaluator.caller.width and self._room() != 0 and (asks := asks + 1) < _MOST_ASKS:
                     continue
             asks = 0
