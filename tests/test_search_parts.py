@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 import deap_linkage as dl
 from deap_linkage.record.entry import Result
 from deap_linkage.record.record import Record
-from deap_linkage.search.bisection import Graph, narrowed
+from deap_linkage.search.bisection import Graph
 from deap_linkage.search.climbing import Opening
-from deap_linkage.search.context import Context
+from deap_linkage.search.context import LATE, Context
 from deap_linkage.search.evolution import Evolution
+from deap_linkage.search.group_testing import Suspects
 from deap_linkage.search.grouping import Grouping
 from deap_linkage.search.guided import Guided
 from deap_linkage.search.neighbours import Neighbours
@@ -187,22 +188,44 @@ def test_the_walk_learns_to_reverse_on_a_tour():
     assert np.bincount(walk._kinds(1000)).argmax() == 2
 
 
-@given(st.sets(st.integers(0, 59), min_size=1, max_size=6))
-def test_bisection_and_narrowing_find_exactly_the_term(term):
+TERMS = st.sets(st.integers(0, 59), min_size=1, max_size=6)
+
+
+@given(TERMS)
+def test_bisection_finds_exactly_the_term(term):
     def has_effect(features):
         return (yield features)
 
-    def errors_of(sets):
-        return (yield sets)
+    view, wanted = View(context_for(60)), {2 * gene + 1 for gene in term}
+    task = Graph(view).smallest(view.starts + 1, has_effect, 12)
+    assert set(answered(task, lambda some: wanted <= set(some.tolist())).tolist()) == wanted
 
-    view = View(context_for(60))
-    features, wanted = view.starts + 1, {2 * gene + 1 for gene in term}
-    found = answered(
-        Graph(view).smallest(features, has_effect, 12), lambda some: wanted <= set(some.tolist())
-    )
-    task = narrowed(features, errors_of, lambda _: 0.0, view.rng)
-    narrow, _ = answered(task, lambda sets: np.array([float(wanted <= set(each.tolist())) for each in sets]))
-    assert set(found.tolist()) == wanted <= set(narrow.tolist()) and len(narrow) <= max(2, len(wanted))
+
+@given(TERMS)
+def test_group_tests_find_exactly_the_term_in_a_few_rounds(term):
+    rng, rest = np.random.default_rng(0), np.setdiff1d(range(60), min(term))
+    suspects = Suspects([], min(term), rest, np.full(59, 3 / 59))
+    for _ in range(7):
+        for kept in [suspects.next_test(rng) for _ in range(12)]:
+            if kept is not None:
+                (suspects.keep_only if term <= set(kept.tolist()) else suspects.note_no_error)(kept)
+    assert set(suspects.features.tolist()) == term and suspects.needed.all()
+
+
+def test_a_task_that_hurries_leaves_the_slowest_behind_only_when_it_has_to():
+    class Hasty(Part):
+        share = 1.0
+
+        def task(self):
+            seen.append((yield from context.scores(context.space.random(10, context.rng), hurries=True)))
+
+    for told, late in (10, [0]), (8, [2]), (7, []):
+        scheduler, seen = Scheduler(context := context_for(40)), []
+        scheduler.parts = [Hasty()]
+        for trial, row in enumerate([scheduler.ask(trial) for trial in range(10)][:told]):
+            scheduler.tell(trial, context.record.add(row.tobytes(), Result((1.0,))).score)
+        scheduler.ask(10)
+        assert [sum(score is LATE for score in scores) for scores in seen] == late
 
 
 def test_the_process_learns_which_features_matter_and_extends_exactly():

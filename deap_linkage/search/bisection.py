@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from ..surrogates.exact import LARGEST_TERM
 from .context import Task
 from .view import View
 
 _STRANGER, _LINKED, _NEAR, _NEIGHBOUR = range(4)
-# A term of five genes spares over half of this many chunks.
-_CHUNKS, _MOST_ROUNDS, _SHORTER = 12, 12, (0.8, 0.65, 0.5, 0.35)
+#: Whether a set of changes has the effect that is being traced.
+Effect = Callable[[np.ndarray], Task[bool]]
 
 
 class Overtaken(Exception):
@@ -28,6 +27,7 @@ class Graph:
         self.around: dict[int, set[int]] = defaultdict(set)
         #: Genes that bisections under way have found to be needed.
         self.claimed: list[int] = []
+        self._turns = view.rng.permutation(len(view.sizes))
         self._kinds = np.full(len(view.sizes), _STRANGER)
         # How often a gene of each kind was the one sought, and how often chance would have had it so.
         self._found, self._expected = np.ones((3, 4)), np.ones((3, 4))
@@ -38,62 +38,76 @@ class Graph:
         for gene in genes:
             self.around[gene].update(other for other in genes if other != gene)
 
+    def claim(self, claims: list[int], gene: int) -> None:
+        claims.append(gene)
+        self.claimed.append(gene)
+
+    def release(self, claims: list[int]) -> None:
+        while claims:
+            self.claimed.remove(claims.pop())
+
     def smallest(
-        self,
-        features: np.ndarray,
-        has_effect: Callable[[np.ndarray], Task[bool]],
-        most: int,
-        anchors: tuple[int, ...] = (),
+        self, features: np.ndarray, has_effect: Effect, most: int, anchors: tuple[int, ...] = ()
     ) -> Task[np.ndarray | None]:
         """A small subset with the effect, which ``features`` have and no change lacks; None if over ``most``.
 
         Each round finds the shortest prefix that has the effect, whose last member is thus needed.
         """
-        claims: list[int] = []
-        try:
-            return (yield from self._shrink(features, has_effect, most, anchors, claims))
-        finally:
-            for gene in claims:
-                self.claimed.remove(gene)
+        first, rest = yield from self.first_needed(features, has_effect, list(anchors))
+        return (yield from self.completed(first, rest, has_effect, most, anchors))
 
-    def _shrink(
-        self,
-        features: np.ndarray,
-        has_effect: Callable[[np.ndarray], Task[bool]],
-        most: int,
-        anchors: tuple[int, ...],
-        claims: list[int],
+    def completed(
+        self, needed: int, rest: np.ndarray, has_effect: Effect, most: int, anchors: tuple[int, ...] = ()
     ) -> Task[np.ndarray | None]:
-        gene_of = self._view.gene_of
-        kept, rest = features[:0], self._view.rng.permutation(features)
-        while len(rest):
-            genes = [*anchors, *claims]
-            stage, kinds = self._relate(gene_of[rest], genes)
-            odds = (self._found[stage] / self._expected[stage])[kinds]
-            order = np.argsort(-odds, kind="stable")
-            rest, running = rest[order], odds[order].cumsum()
-            low, high = 0, len(rest)
-            while high - low > 1:
-                half = ((running[low - 1] if low else 0) + running[high - 1]) / 2
-                middle = min(max(int(running.searchsorted(half)) + 1, low + 1), high - 1)
-                if (yield from has_effect(np.concatenate([kept, rest[:middle]]))):
-                    high = middle
-                else:
-                    low = middle
-            self._found[stage, kinds[order[low]]] += 1
-            self._expected[stage] += np.bincount(kinds, minlength=4) / len(kinds)
-            gene = int(gene_of[rest[low]])
-            # Two bisections that meet in a gene with no known links are most likely after the same set.
-            if gene in self.claimed and not self.around[gene] and not anchors:
-                raise Overtaken
-            claims.append(gene)
-            self.claimed.append(gene)
-            kept, rest = np.append(kept, rest[low]), rest[:low]
-            if len(rest) == 0 or (yield from has_effect(kept)):
-                break
-            if len(kept) >= most:
-                return None
-        return kept
+        """The rounds of ``smallest`` after the first."""
+        kept, claims = [needed], list[int]()
+
+        def has_effect_with(more: np.ndarray) -> Task[bool]:
+            return has_effect(np.concatenate([kept, more]))
+
+        try:
+            while True:
+                self.claim(claims, int(self._view.gene_of[needed]))
+                if len(rest) == 0 or (yield from has_effect_with(rest[:0])):
+                    return np.array(kept)
+                if len(kept) >= most:
+                    return None
+                needed, rest = yield from self.first_needed(rest, has_effect_with, [*anchors, *claims])
+                kept.append(needed)
+                gene = int(self._view.gene_of[needed])
+                # Two bisections that meet in a gene with no known links are most likely after the same set.
+                if gene in self.claimed and not self.around[gene] and not anchors:
+                    raise Overtaken
+        finally:
+            self.release(claims)
+
+    def first_needed(
+        self, features: np.ndarray, has_effect: Effect, genes: list[int]
+    ) -> Task[tuple[int, np.ndarray]]:
+        """The end of the shortest prefix with the effect, and the rest of that. ``genes`` are in hand."""
+        # In one order, searches for the same set end at the same gene, and all but one can stop there.
+        turns = self._view.rng.random(len(features)) if genes else self._turns[self._view.gene_of[features]]
+        features = features[np.argsort(turns)]
+        stage, kinds = self._relate(self._view.gene_of[features], genes)
+        odds = (self._found[stage] / self._expected[stage])[kinds]
+        order = np.argsort(-odds, kind="stable")
+        features, running = features[order], odds[order].cumsum()
+        low, high = 0, len(features)
+        while high - low > 1:
+            half = ((running[low - 1] if low else 0) + running[high - 1]) / 2
+            middle = min(max(int(running.searchsorted(half)) + 1, low + 1), high - 1)
+            if (yield from has_effect(features[:middle])):
+                high = middle
+            else:
+                low = middle
+        self._found[stage, kinds[order[low]]] += 1
+        self._expected[stage] += np.bincount(kinds, minlength=4) / len(kinds)
+        return int(features[low]), features[:low]
+
+    def odds(self, features: np.ndarray, gene: int) -> np.ndarray:
+        """In proportion to the chance that each of these changes is in a term with this gene."""
+        stage, kinds = self._relate(self._view.gene_of[features], [gene])
+        return (self._found[stage] / self._expected[stage])[kinds]
 
     def _relate(self, candidates: np.ndarray, genes: list[int]) -> tuple[int, np.ndarray]:
         """Whether any genes are in hand, and have links; and how each candidate stands to them."""
@@ -102,46 +116,3 @@ class Graph:
         kinds[list(set().union(*(self.around[gene] for gene in neighbours)))] = _NEAR
         kinds[list(neighbours)] = _NEIGHBOUR
         return bool(genes) + bool(neighbours), kinds[candidates]
-
-
-def narrowed(
-    features: np.ndarray,
-    errors_of: Callable[[list[np.ndarray]], Task[np.ndarray]],
-    error_near: Callable[[float], float],
-    rng: np.random.Generator,
-) -> Task[tuple[np.ndarray | None, int]]:
-    """In place of bisection, a few rounds that each keep many workers busy. Also about how many tests it
-    took.
-
-    A chunk of the features is not needed if the model's error stays the same without it.
-    """
-    calls, count = 0, _CHUNKS
-    for attempt in range(_MOST_ROUNDS):
-        features = rng.permutation(features)
-        chunks = np.array_split(np.arange(len(features)), min(count, len(features)))
-        tests = [np.delete(features, chunk) for chunk in chunks]
-        if attempt == 0 or count > _CHUNKS:
-            # Shorter sets are likelier to hold a single term.
-            tests += [features[: int(share * len(features))] for share in _SHORTER]
-        *others, error = (yield from errors_of([*tests, features])).tolist()
-        errors, calls = np.array(others), calls + len(tests) // 2
-        if not error:
-            raise Overtaken
-        if not np.isfinite(error):
-            return None, calls
-        is_needed = ~(np.abs(errors[: len(chunks)] - error) <= 1e-9 * abs(error) + 2 * error_near(abs(error)))
-        needed = features[np.repeat(is_needed, list(map(len, chunks)))]
-        if len(chunks) == len(features) and not errors[: len(chunks)].any():
-            return features if len(features) <= LARGEST_TERM else None, calls
-        shortest = min(
-            (tests[at] for at in np.flatnonzero(np.isfinite(errors) & (errors != 0))), key=len, default=None
-        )
-        if shortest is not None and (len(shortest) <= len(needed) or len(needed) == 0):
-            features = shortest
-        elif 0 < len(needed) < len(features):
-            features = needed
-        else:
-            count *= 2
-        if len(features) <= 2:
-            return features, calls
-    return None, calls

@@ -13,12 +13,12 @@ from .context import Task
 from .scheduler import Part
 from .view import View
 
-# Under noise, or with many changes tried at once, further sweeps gain too little.
+# Under noise, further sweeps gain too little.
 _FEW_SWEEPS = 2
 # A row is on a plateau if this share of its genes make no difference. So many idle tries end a crossing.
 _PLATEAU_SHARE = 0.4
 _PLATEAU_PATIENCE = 8
-_PLATEAU_PART_SHARE, _BATCHES_IN_A_ROUND = 0.7, 3
+_PLATEAU_PART_SHARE = 0.7
 
 
 class Climber:
@@ -36,7 +36,9 @@ class Climber:
         for start in range(0, len(order), self.width):
             some = order[start : start + self.width]
             rows = [view.changed(self.row, move) for move in some]
-            scores = (yield from view.scores(rows)) if len(rows) > 1 else [(yield from view.score(rows[0]))]
+            scores = (
+                (yield from view.scores(rows, True)) if len(rows) > 1 else [(yield from view.score(rows[0]))]
+            )
             better = []
             for move, score in zip(some, scores, strict=True):
                 if score > self.score:
@@ -125,11 +127,13 @@ class Opening(Part):
         view = self.view
         climber.score = view.elite_score or (yield from view.score(climber.row))
         view.known.base = None if view.noise else best_explored(view, *view.table())
-        sweeps = _FEW_SWEEPS if view.noise or view.context.width > 1 else len(view.sizes)
-        for _ in range(sweeps if view.known.base is None else 0):
-            # Each round of changes ends with one row alone, so parallel rounds are made long.
-            climber.width = 1 if view.context.width == 1 else _BATCHES_IN_A_ROUND * view.context.width
-            if not (yield from climber.sweep()) + (yield from climber.cross_plateau()):
+        for sweep in range((_FEW_SWEEPS if view.noise else len(view.sizes)) * (view.known.base is None)):
+            if is_wide := view.context.width > 1:
+                # A round of changes ends with one row alone, so a parallel sweep is one round. The other
+                # parts start beside the second sweep, which is the last.
+                climber.width = view.move_count
+                view.known.has_climbed |= sweep > 0
+            if not (yield from climber.sweep()) + (yield from climber.cross_plateau()) or (is_wide and sweep):
                 break
         view.known.has_climbed = True
 

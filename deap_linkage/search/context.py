@@ -17,6 +17,17 @@ T = TypeVar("T")
 Task = Generator[Sequence[np.ndarray], list[Score], T]
 
 
+class Hurried(list):
+    """Rows whose task goes on without the last few scores, and is sent ``LATE`` for those."""
+
+
+class _Late(tuple):
+    """It ranks as a failure does."""
+
+
+LATE: Score = _Late()
+
+
 def value_of(score: Score) -> float:
     """A score as one number, for arithmetic. A penalty so huge that sums overflow counts as infinite."""
     if not score:
@@ -56,11 +67,11 @@ class Context:
             (score,) = yield (row,)
         return score
 
-    def scores(self, rows: Sequence[np.ndarray] | np.ndarray) -> Task[list[Score]]:
-        """Score rows that can be evaluated side by side."""
+    def scores(self, rows: Sequence[np.ndarray] | np.ndarray, hurries: bool = False) -> Task[list[Score]]:
+        """Score rows that can be evaluated side by side. With ``hurries``, the slowest may be ``LATE``."""
         known = [self.recall(row) for row in rows]
         unknown = [row for row, score in zip(rows, known, strict=True) if score is None]
-        answers = iter((yield unknown) if unknown else ())
+        answers = iter((yield Hurried(unknown) if hurries else unknown) if unknown else ())
         return [next(answers) if score is None else score for score in known]
 
     def values(self, rows: Sequence[np.ndarray] | np.ndarray) -> Task[np.ndarray]:

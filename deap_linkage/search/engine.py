@@ -71,7 +71,7 @@ class Engine:
     def _listed_parts(self, view: View, must_wait: Callable[[], bool]) -> list[Part]:
         probing = Probing(view, self._hint)
         preferences = Preferences(view)
-        self._findings["preferences"] = preferences.interactions
+        self._findings |= {"preferences": preferences.interactions, "probing": probing.confirmed}
 
         def groups() -> list[Group]:
             return [*self._hint, *Linkage.maximal(preferences.interactions() | probing.interactions())]

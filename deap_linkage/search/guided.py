@@ -29,7 +29,7 @@ _FROM_THE_BEST, _RUNNERS_UP = 0.9, 5
 _RANDOM_CANDIDATES, _CLOUD = 192, 64
 # Among more numbers than this, a random row is never worth an evaluation.
 _MOST_EXPLORED = 10
-_SHARE = 3.0
+_SHARE, _LEAST_SHARE = 3.0, 0.01
 # With thousands of features a model learns little and is slow, so its window shrinks to this many cells.
 _MOST_CELLS = 250_000
 # It leads until it has tried this many times a row's neighbours without a gain.
@@ -112,7 +112,7 @@ class Guided(Part):
         if len(context.record.entries) < self._design_size or context.record.best is None:
             self._design = self._design or list(self._spread_rows())
             return self._try(self._design.pop())
-        if not predictor.size:
+        if self.share < _LEAST_SHARE:
             return None
         if not self._queue:
             if predictor.is_stale:

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import heapq
 import math
 from collections.abc import Sequence
-from contextlib import suppress
-from itertools import combinations, compress, count
+from itertools import combinations, compress
 from typing import Any
 
 import numpy as np
 
 from ..indexing import blocks
 from ..linkage import Group
-from ..surrogates.exact import LARGEST_TERM
 from ..surrogates.polynomial import Term
 from ..surrogates.survey import nearby, survey
-from .bisection import Graph, Overtaken, narrowed
+from .bisection import Graph
 from .candidates import Candidates, Kind
-from .context import Task, value_of
+from .context import LATE, Task, value_of
+from .isolation import Isolation
 from .scheduler import Part
 from .view import View
 
@@ -26,16 +24,13 @@ _SHARE_WHILE_LEARNING, _SHARE_OTHERWISE = 16.0, 0.08
 # Every set of genes within a larger clique would be a term, and that is too many to measure.
 _LARGEST_CLIQUE = 11
 # These bound memory, and the time for reading what others have evaluated.
-_MOST_TERMS, _MOST_MISSES, _MOST_READ = 50_000, 1_000, 50_000
+_MOST_TERMS, _MOST_READ = 50_000, 50_000
 # It reads the others' evaluations in batches of this many, and bisects a few that it mispredicts.
 _ROWS_TO_READ, _MOST_BORROWED = 32, 20
 # The model is optimised once it has predicted this many dense probes in a row, and is left alone after more.
 _PASSES_TO_OPTIMISE, _PASSES_TO_REST = 6, 60
 # A probe is dense if it changes this share of the genes.
 _DENSE = 0.7
-# With this many trials in flight, bisection is too serial, unless probes are sparse: then unknown terms
-# are so many that every worker can bisect one of its own.
-_WIDE, _SPARSE = 24, 0.3
 # The probes that come back together have the say of this many in the next density.
 _SAY = 32
 # Probing gives way once more than this many of its evaluations, and this share, have led to no small term.
@@ -50,16 +45,16 @@ class Probing(Part):
         self.view = view
         self._graph = Graph(view)
         self._started = self._has_model = False
-        #: Sets of features that were mispredicted, smallest first.
-        self._misses: list[tuple[int, int, np.ndarray, float]] = []
-        self._serial, self._hints = count(), list(hint)
+        #: Single changes that the survey did not wait for.
+        self._late: list[int] = []
+        self._hints = list(hint)
         #: How many of the record's entries it has read, and its own rows since then.
         self._read, self._own = 0, set[bytes]()
         self._density = 2 / math.sqrt(len(view.sizes))
         #: Dense probes in a row that the model has predicted.
         self._passes = 0
         self._wasted = self._optimised_at = self._optimised_version = self._effort = 0
-        self._exact, self._veto_credit = False, 2
+        self._exact = False
 
     @property
     def _holds(self) -> bool:
@@ -75,6 +70,10 @@ class Probing(Part):
 
     def interactions(self) -> dict[Group, float]:
         return self._model.interactions() if self._has_model and self._holds else {}
+
+    def confirmed(self) -> dict[Group, float]:
+        """The interactions, once the model has been exactly right for long."""
+        return self.interactions() if self._passes >= _PASSES_TO_REST and not self._model.roughness else {}
 
     def task(self) -> Task[None] | None:
         step = self._next_step()
@@ -98,19 +97,17 @@ class Probing(Part):
             return self._begin()
         if not self._has_model or len(self._model.polynomial) > _MOST_TERMS:
             return None
+        if self._late:
+            return self._catch_up(self._late.pop())
         if self._holds and len(self.view.record.entries) - self._read - len(self._own) >= _ROWS_TO_READ:
             self._read_record()
-        if self._hints and not self._misses:
+        if self._hints and not self._isolation.misses:
             return self._try_hint(self._hints.pop())
         if self._time_to_optimise():
             return self._optimise()
         if guess := self._candidates.pop():
             return self._test(*guess)
-        while self._misses:
-            *_, features, observed = heapq.heappop(self._misses)
-            if self._is_off(features, observed):
-                return self._explain(features, observed)
-        return self._probe()
+        return self._isolation.task(self._density) or self._probe()
 
     def _begin(self) -> Task[None]:
         view, base = self.view, self.view.elite if self.view.known.base is None else self.view.known.base
@@ -130,19 +127,29 @@ class Probing(Part):
         values: Any = None
         try:
             while True:
-                terms, values = steps.send(values), []
+                terms, values = steps.send(values), {}
                 for part in blocks(len(terms), len(base)):
-                    values += map(
-                        value_of,
-                        (yield from view.scores([view.changed(base, list(each)) for each in terms[part]])),
-                    )
+                    rows = [view.changed(base, list(each)) for each in terms[part]]
+                    # A late row is not waited for again, so only the last block hurries.
+                    scores = yield from view.scores(rows, part.stop >= len(terms))
+                    values |= {
+                        t: value_of(s) for t, s in zip(terms[part], scores, strict=True) if s is not LATE
+                    }
         except StopIteration as end:
             model = end.value
         if model is not None:
             self._model, self._has_model, self._optimised_at = model, True, self.spent
+            self._isolation = Isolation(view, model, self._graph, self._value, self._take)
             self._candidates = Candidates(view, model.polynomial, self._graph, base.tolist())
             self._suggest_from(list(model.polynomial.coefficients))
             self._read_record()
+            self._late = [move for move in view.moves(base).tolist() if (move,) not in known]
+            self._graph.claimed += view.gene_of[self._late].tolist()
+
+    def _catch_up(self, move: int) -> Task[None]:
+        """Probes leave a gene alone until its single change is known."""
+        yield from self._learn((move,))
+        self._graph.claimed.remove(self.view.gene_of[move])
 
     def _suggest_from(self, terms: list[Term]) -> None:
         for term in terms:
@@ -153,7 +160,8 @@ class Probing(Part):
     def _read_record(self) -> None:
         """Learn from the evaluations that others have paid for."""
         view, size = self.view, len(self.view.record.entries)
-        rows, values = view.table(max(self._read if self._read <= size else size, size - _MOST_READ))
+        most = _ROWS_TO_READ // 4 if self._passes >= _PASSES_TO_REST else _MOST_READ
+        rows, values = view.table(max(min(self._read, size), size - most))
         self._read, own, self._own = size, self._own, set()
         (others,) = np.array([row.tobytes() not in own for row in rows], bool).nonzero()
         learned, wrong = self._model.read(rows[others], values[others])
@@ -162,7 +170,7 @@ class Probing(Part):
         # Larger sets than a probe's hold many unknown terms, and are dearer to bisect.
         for features, value in wrong[:_MOST_BORROWED]:
             if len(features) <= self._density * len(view.sizes):
-                self._keep(features, value)
+                self._isolation.keep((features, value))
 
     def _values(self, changes: list[np.ndarray]) -> Task[list[float]]:
         rows = [self.view.changed(self._model.base, features) for features in changes]
@@ -179,22 +187,11 @@ class Probing(Part):
         self._own.add(row.tobytes())
         return value_of(score)
 
-    def _is_off(self, features: np.ndarray, observed: float) -> bool:
-        # Under noise the base row itself may differ, and then there is nothing to bisect.
-        if len(features) == 0 or not self._model.residual(features, observed):
-            return False
-        # Failures that no small set of features explains say nothing about the model.
-        return math.isfinite(observed) or self._veto_credit > 0
-
-    def _keep(self, features: np.ndarray, observed: float) -> None:
-        if len(self._misses) < _MOST_MISSES:
-            heapq.heappush(self._misses, (len(features), next(self._serial), features, observed))
-
     def _is_wrong(self, features: np.ndarray) -> Task[bool]:
         """Evaluate these changes, and keep them for bisection if the model is off."""
         observed = yield from self._value(features)
-        if wrong := self._is_off(features, observed):
-            self._keep(features, observed)
+        if wrong := self._isolation.is_off(features, observed):
+            self._isolation.keep((features, observed))
         return wrong
 
     def _probe(self) -> Task[None]:
@@ -209,55 +206,27 @@ class Probing(Part):
         (genes,) = chosen.nonzero()
         features = self._model.without_vetoes(view.other_values(self._model.base, genes), view.rng)
         if (yield from self._is_wrong(features)):
-            self._density, self._passes = (
-                self._density / step if view.context.width > _SAY else min(self._density, density) / step,
-                0,
-            )
+            lowest = self._density if view.context.width > _SAY else min(self._density, density)
+            self._density, self._passes = lowest / step, 0
         else:
             self._passes += self._density >= _DENSE
             self._density = min(self._density * step, 1.0)
 
-    def _explain(self, features: np.ndarray, observed: float) -> Task[None]:
-        """Bisect a mispredicted set of changes down to one new term."""
-        trail, calls, version = [(features, observed)], 0, self._model.version
-
-        def is_wrong(some: np.ndarray) -> Task[bool]:
-            nonlocal calls, version
-            if version != self._model.version and not self._is_off(*trail[-1]):
-                raise Overtaken
-            calls, version = calls + 1, self._model.version
-            seen = yield from self._value(some)
-            if wrong := self._is_off(some, seen):
-                trail.append((some, seen))
-            return wrong
-
-        with suppress(Overtaken):
-            if self.view.context.width >= _WIDE and self._density > _SPARSE and math.isfinite(observed):
-                found, calls = yield from narrowed(
-                    features, self._errors, self._model.error_near, self.view.rng
-                )
-            else:
-                found = yield from self._graph.smallest(features, is_wrong, LARGEST_TERM)
-            if found is None:
-                self._wasted += calls
-                self._veto_credit -= not math.isfinite(observed)
-                return
-            term = yield from self._trimmed(found)
-            if (yield from self._learn(term)) and self._is_one_of_too_many(term):
-                self._wasted += 2 * calls
-            # Other errors may hide in the same sets. Sooner, a second task would have chased the same term.
-            for miss in trail:
-                self._keep(*miss)
-
-    def _errors(self, changes: list[np.ndarray]) -> Task[np.ndarray]:
-        return np.array(list(map(self._model.residual, changes, (yield from self._values(changes)))))
+    def _take(self, found: np.ndarray | None, observed: float, calls: int) -> Task[None]:
+        if found is None:
+            self._wasted += calls
+            self._isolation.veto_credit -= not math.isfinite(observed)
+            return
+        term = yield from self._trimmed(found)
+        if (yield from self._learn(term)) and self._is_one_of_too_many(term):
+            self._wasted += 2 * calls
 
     def _trimmed(self, features: np.ndarray) -> Task[Term]:
         """Terms that cancel can mislead a bisection, so drop any feature that the error does not need."""
         while len(features) > 2:
             fewer = [np.delete(features, place) for place in range(len(features))]
-            values = yield from self._values(fewer)
-            still_wrong = list(compress(fewer, map(self._is_off, fewer, values)))
+            *values, _ = yield from self._values([*fewer, features])
+            still_wrong = list(compress(fewer, map(self._isolation.is_off, fewer, values)))
             if not still_wrong:
                 break
             features = still_wrong[0]

@@ -133,7 +133,8 @@ class Repair(Part):
             moves = moves[~np.isin(view.gene_of[moves], touched)]
             z = np.divide(*effects.predict(row, moves)) + 0.1 * rng.normal(size=len(moves))
             order = np.argsort(-z)[: int(_REPAIRS * len(moves)) + 2]
-            hopeful, width = moves[order[z[order] > -_HOPELESS]].tolist(), view.context.width
+            # The first few are the likeliest to gain, so trying many side by side would waste most.
+            hopeful, width = moves[order[z[order] > -_HOPELESS]].tolist(), math.isqrt(view.context.width)
             for start in range(0, len(hopeful), width):
                 values = yield from self._try(effects, row, value, some := hopeful[start : start + width])
                 if gains := [

@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections import deque
+from bisect import insort
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
 from ..ranking import Score
-from .context import Context, Task
+from .context import LATE, Context, Hurried, Task
 
-# After this many tasks in a row that needed no evaluation, a random row is taken.
-_IDLE_TASKS_PER_ROW = 6
+# After this many tasks in a row that needed no evaluation, a part loses its turn, or a random row is taken.
+_IDLE_TASKS_PER_PART, _IDLE_TASKS_PER_ROW = 3, 18
+# Such a task is charged one evaluation, and this much more for each in a row, as it takes time all the same.
+_IDLE_CHARGE = 0.25
 _TRIES_FOR_A_NEW_ROW = 20
+# Under uneven times the slowest of many evaluations takes several times as long as the rest, so a task that
+# hurries leaves this share of its rows behind.
+_STRAGGLERS = 0.2
 
 
 class Part(ABC):
@@ -26,11 +33,12 @@ class Part(ABC):
 
     def __init__(self) -> None:
         self.debt = 0.0
-        self.spent = 0
+        self.spent = self.idle = 0
         #: How many of its tasks are under way.
         self.running = 0
         #: Rows that its tasks wait for, and that are not in flight yet.
-        self.wanted: deque[tuple[_Job, int]] = deque()
+        self.wanted: deque[tuple[_Request, int]] = deque()
+        self.nearly_answered: list[_Request] = []
 
     @property
     @abstractmethod
@@ -41,31 +49,39 @@ class Part(ABC):
         """More work to run beside its tasks under way, or None if it has none just now."""
 
 
-class _Job:
-    """A task under way."""
+class _Request:
+    """The rows that a task waits for."""
 
-    def __init__(self, part: Part, task: Task[None]) -> None:
-        self.part, self.task = part, task
-        self.rows: Sequence[np.ndarray] = ()
-        self.scores: list[Score] = []
-        self.missing = 0
-        part.running += 1
-
-    def advance(self) -> None:
-        try:
-            self.rows = self.task.send(self.scores) if len(self.rows) else next(self.task)
-        except StopIteration:
-            self.part.running -= 1
-            return
-        self.missing = len(self.rows)
-        self.scores = [()] * self.missing
-        self.part.wanted.extend([(self, index) for index in range(self.missing)])
+    def __init__(self, part: Part, task: Task[None], rows: Sequence[np.ndarray]) -> None:
+        self.part, self.task, self.rows = part, task, rows
+        self.scores = [LATE] * len(rows)
+        self.missing = len(rows)
+        self.spare = int(_STRAGGLERS * len(rows)) if isinstance(rows, Hurried) else 0
+        self.is_over = False
 
     def answer(self, index: int, score: Score) -> None:
+        if self.is_over:
+            return
         self.scores[index] = score
         self.missing -= 1
         if self.missing == 0:
-            self.advance()
+            self.close()
+        elif self.missing == self.spare:
+            self.part.nearly_answered.append(self)
+
+    def close(self) -> None:
+        if not self.is_over:
+            self.is_over = True
+            _advance(self.part, self.task, self.scores)
+
+
+def _advance(part: Part, task: Task[None], scores: Any) -> None:
+    try:
+        request = _Request(part, task, task.send(scores))
+    except StopIteration:
+        part.running -= 1
+        return
+    part.wanted.extend([(request, index) for index in range(len(request.rows))])
 
 
 class Scheduler:
@@ -73,12 +89,12 @@ class Scheduler:
         self._context = context
         self.parts: list[Part] = []
         #: For each trial in flight, its key and the tasks that wait for it.
-        self._trials: dict[int, tuple[bytes, list[tuple[_Job, int]]]] = {}
+        self._trials: dict[int, tuple[bytes, list[tuple[_Request, int]]]] = {}
         self._every_row: Iterator[np.ndarray] = context.space.every_row()
         self._was_alone = False
 
     def ask(self, trial: int) -> np.ndarray:
-        context, waiting = self._context, list[tuple[_Job, int]]()
+        context, waiting = self._context, list[tuple[_Request, int]]()
         context.width = max(context.width, len(self._trials) + 1)
         row = self._next(waiting)
         self._trials[trial] = row.tobytes(), waiting
@@ -98,39 +114,45 @@ class Scheduler:
         self._was_alone = not self._trials
         if waiting and context.record.gained_at == context.record.count:
             waiting[0][0].part.debt = 0.0
-        for job, index in waiting:
-            job.answer(index, score)
+        for request, index in waiting:
+            request.answer(index, score)
 
-    def _next(self, waiting: list[tuple[_Job, int]]) -> np.ndarray:
-        idle = 0
-        for part in sorted(self.parts, key=attrgetter("debt")):
+    def _next(self, waiting: list[tuple[_Request, int]]) -> np.ndarray:
+        idle, parts = Counter[Part](), sorted(self.parts, key=attrgetter("debt"))
+        while parts and idle.total() <= _IDLE_TASKS_PER_ROW:
+            part = parts.pop(0)
             if (wanted := self._wanted_by(part)) is None:
                 if (task := part.task()) is None:
                     continue
-                _Job(part, task).advance()
+                part.running += 1
+                _advance(part, task, None)
                 wanted = self._wanted_by(part)
-            # A task that needed no evaluation is charged one, or it would come first for ever.
-            part.debt += 1 / part.share
             if wanted is not None:
-                part.spent += 1
+                part.debt, part.spent, part.idle = part.debt + 1 / part.share, part.spent + 1, 0
                 waiting.append(wanted)
                 return wanted[0].rows[wanted[1]]
-            if (idle := idle + 1) > _IDLE_TASKS_PER_ROW:
-                break
+            part.debt, part.idle = part.debt + (1 + _IDLE_CHARGE * part.idle) / part.share, part.idle + 1
+            idle[part] += 1
+            if idle[part] < _IDLE_TASKS_PER_PART:
+                insort(parts, part, key=attrgetter("debt"))
         return self._unseen_row()
 
-    def _wanted_by(self, part: Part) -> tuple[_Job, int] | None:
+    def _wanted_by(self, part: Part) -> tuple[_Request, int] | None:
         """The part's next row that nobody else has asked for in the meantime."""
         context = self._context
-        while part.wanted:
-            job, index = part.wanted.popleft()
-            key = job.rows[index].tobytes()
+        while part.wanted or part.nearly_answered:
+            # Only now, so that a batch's results have all been told, and a serial run leaves nothing behind.
+            if not part.wanted:
+                part.nearly_answered.pop().close()
+                continue
+            request, index = part.wanted.popleft()
+            key = request.rows[index].tobytes()
             if (entry := context.record.cached(key)) is not None:
-                job.answer(index, entry.score)
+                request.answer(index, entry.score)
             elif key in context.in_flight and context.record.race is None:
-                context.in_flight[key].append((job, index))
+                context.in_flight[key].append((request, index))
             else:
-                return job, index
+                return request, index
         return None
 
     def _unseen_row(self) -> np.ndarray:

@@ -94,7 +94,7 @@ class View(Indexing):
         return self.starts[genes] + (row[genes] + steps) % sizes
 
     def _seen(self, row: np.ndarray, score: Score) -> Score:
-        if not self._is_whole:
+        if not self._is_whole and score:
             score = score if self._objective is None else score[self._objective : self._objective + 1]
             if score > self._elite_score:
                 self._elite, self._elite_score = row, score
@@ -107,8 +107,9 @@ class View(Indexing):
     def score(self, row: np.ndarray) -> Task[Score]:
         return self._seen(row, (yield from self.context.score(self.lifted(row))))
 
-    def scores(self, rows: Sequence[np.ndarray]) -> Task[list[Score]]:
-        return list(map(self._seen, rows, (yield from self.context.scores(list(map(self.lifted, rows))))))
+    def scores(self, rows: Sequence[np.ndarray], hurries: bool = False) -> Task[list[Score]]:
+        scores = yield from self.context.scores(list(map(self.lifted, rows)), hurries)
+        return list(map(self._seen, rows, scores))
 
     def beats(self, row: np.ndarray, other: np.ndarray) -> Task[bool]:
         """Whether ``row`` is better. Under noise, both are scored again until that is clear."""

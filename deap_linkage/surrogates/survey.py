@@ -15,8 +15,8 @@ from .polynomial import Term
 from .warp import Warp, fit_warp
 
 T = TypeVar("T")
-#: It yields the terms that it needs measured, and is sent their values.
-Survey = Generator[list[Term], list[float], T]
+#: It yields the terms that it needs measured, and is sent the values of all or most.
+Survey = Generator[list[Term], dict[Term, float], T]
 
 _PAIRS, _TRIPLES = 24, 8
 # An error below this share of a typical change is rounding or noise, and no interaction.
@@ -66,8 +66,11 @@ def survey(
 
     def measure(terms: list[Term]) -> Survey[list[Term]]:
         if draw and (unknown := [term for term in dict.fromkeys(terms) if term not in values]):
-            values.update(zip(unknown, (yield unknown), strict=True))
-        return [term for term in terms if term in values]
+            values.update((yield unknown))
+        return known(terms)
+
+    def known(terms: list[Term]) -> list[Term]:
+        return [term for term in terms if all(each in values for each in (term, *zip(term, strict=True)))]
 
     def random_terms(order: int, count: int) -> list[Term]:
         # The oldest pairs were not yet picked for their interactions. Those that share a feature tell less.
@@ -84,12 +87,18 @@ def survey(
         changes = ([values[each] - base_value for each in (term, *zip(term, strict=True))] for term in terms)
         return [each for each in changes if math.isfinite(sum(each))]
 
-    singles = yield from measure([(move,) for move in indexing.moves(base).tolist()])
+    singles: list[Term] = [(move,) for move in indexing.moves(base).tolist()]
+    pairs = random_terms(2, _PAIRS)
+    # Where there is noise the singles may end it, and otherwise the pairs are measured beside them.
+    yield from measure(
+        singles if noise else [*(each for pair in pairs for each in zip(pair, strict=True)), *pairs, *singles]
+    )
+    singles = [term for term in singles if term in values]
     effects = [abs(values[term] - base_value) for term in singles]
     typical = float(np.median([effect for effect in effects if 0 < effect < math.inf] or [0]))
     if noise > _FAINT * typical:
         return None
-    pairs = yield from measure(random_terms(2, _PAIRS))
+    pairs = (yield from measure(pairs)) if noise else known(pairs)
     model = ExactModel(indexing, base, base_value)
     model.roughness = single_precision_error(np.array([each for each in values.values() if abs(each) < 1e38]))
 
@@ -114,7 +123,9 @@ def survey(
             [*(pair for each in triples for pair in combinations(each, 2)), *triples]
         )
         pairs += [term for term in measured if len(term) == 2]
-        triples = [each for each in triples if all(pair in values for pair in combinations(each, 2))]
+        triples = [
+            each for each in known(triples) if all(term in values for term in (each, *combinations(each, 2)))
+        ]
     for term in singles + pairs:
         model.learn(term, values[term])
     interacting = sum(model.learn(term, values[term]) for term in triples)
