@@ -140,6 +140,31 @@ def test_the_model_finds_a_mixed_optimum_in_a_few_dozen_evaluations():
     )
 
 
+def test_the_model_tries_categories_that_are_good_only_together():
+    def trap_with_a_dial(x):
+        return (3, 2, 1, 0, 4)[sum(x[:4])] - (x[4] - 0.3) ** 2
+
+    context = context_for([[0, 1]] * 4 + [dl.Real(0, 1)])
+    assert drive(context, [Guided(context)], trap_with_a_dial, 70) > 3.99
+
+
+def test_the_local_model_follows_the_edge_of_a_penalty():
+    def cost(x):
+        return x[0] + 2 * x[1] + 1000 * max(0, 8 - x[0] * x[1])
+
+    # The least cost is 8, and the model of everything alone ends above 16.
+    context = context_for([dl.Real(0, 100)] * 2)
+    assert drive(context, [Guided(context)], lambda x: -cost(x), 120) > -12
+
+
+def test_tiny_gains_among_numbers_do_not_count():
+    context, counts = context_for([dl.Real(0, 1)]), []
+    for place, value in enumerate([0, 10, 10.001, 12]):
+        context.record.add(np.array([place / 4]).tobytes(), Result((value,)))
+        counts.append(context.gained_at)
+    assert counts == [1, 2, 2, 4]
+
+
 def test_grouping_finds_a_chain_and_calls_a_rough_fitness_dense():
     for fitness, pairs in (
         (lambda x: np.dot(x[:9], x[1:10]), 9),

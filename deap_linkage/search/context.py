@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections.abc import Generator, Sequence
 from typing import TypeVar
 
@@ -11,10 +12,13 @@ import numpy as np
 from ..ranking import HUGE, Score
 from ..record.record import Record
 from ..space.base import Space
+from ..space.product import ProductSpace
 
 T = TypeVar("T")
 #: A piece of search, written as straight code. It yields canonical rows, and is sent their scores.
 Task = Generator[Sequence[np.ndarray], list[Score], T]
+# A gain is tiny if it is under this share of all that was gained after this share of the run.
+_TINY_GAIN, _EARLY = 0.01, 0.25
 
 
 class Hurried(list):
@@ -43,6 +47,23 @@ class Context:
         self.in_flight: dict[bytes, list] = {}
         #: About how many are evaluated at once.
         self.width = 1
+        #: The count of evaluations and the value at each new best.
+        self._bests: list[tuple[int, float]] = []
+        self._gained_at = 0
+        self._has_numbers = isinstance(self.space, ProductSpace) and bool(self.space.numeric.any())
+
+    @property
+    def gained_at(self) -> int:
+        """The count of evaluations at the last gain. Among numbers tiny ones never end, and do not count."""
+        record, bests = self.record, self._bests
+        if not self._has_numbers or record.front is not None or record.race is not None:
+            return record.gained_at
+        if not bests or bests[-1][0] != record.gained_at:
+            bests.append((record.gained_at, value := value_of(self.elite_score)))
+            _, early = bests[max(0, bisect_left(bests, (_EARLY * record.gained_at,)) - 1)]
+            if len(bests) == 1 or not value - bests[-2][1] < _TINY_GAIN * (value - early) < math.inf:
+                self._gained_at = record.gained_at
+        return self._gained_at
 
     @property
     def elite(self) -> np.ndarray:

@@ -16,6 +16,10 @@ from .scheduler import Part
 _MOST_CORRELATED = 100
 # The step size from a random start, in units of the ranges.
 _WIDE_SIGMA = 0.2
+# The first shape is that of the best rows, which lie along a valley. Of those in one cell of a grid
+# this fine,
+# only the best counts, or a cloud at its lowest point would hide the valley. A small ball is added.
+_CELLS, _MOST_READ, _ROUNDNESS = 10, 1_000, 0.002
 # An integer is dithered this much, in steps, so that the search cannot freeze on it.
 _DITHER = 0.3
 # A start ends after this many generations with no gain, and one more for each number.
@@ -52,13 +56,16 @@ class Evolution(Part):
         self._is_local, self._background = self._starts % 2 == 0, context.elite
         mean, sigma = context.rng.uniform(0.2, 0.8, count), _WIDE_SIGMA
         if self._is_local:
-            top = self._space.scale.units(rows[np.argsort(-scores[:, 0])[: 4 * count]][:, genes], genes)
+            top = self._space.scale.units(rows[np.argsort(-scores[:, 0])[:_MOST_READ]][:, genes], genes)
+            top = top[np.sort(np.unique(np.round(top * _CELLS), axis=0, return_index=True)[1])][: 2 * count]
             mean = self._space.scale.units(context.elite[genes], genes)
             sigma = float(
                 np.clip(np.sqrt(np.mean((top - mean) ** 2)), 1e-2 / (1 + self._starts), _WIDE_SIGMA)
             )
             if count <= _MOST_CORRELATED:
-                options["cov"] = (top - mean).T @ (top - mean) / (len(top) * sigma**2) + 0.05 * np.eye(count)
+                options["cov"] = (top - mean).T @ (top - mean) / (len(top) * sigma**2) + _ROUNDNESS * np.eye(
+                    count
+                )
         self._search = (cmaes.CMA if count <= _MOST_CORRELATED else cmaes.SepCMA)(mean, sigma, **options)
         self._starts, self._best, self._idle = self._starts + 1, tuple[float, ...](), 0
 

@@ -7,7 +7,6 @@ and acquisition by local search (Wan et al. 2021, Casmopolitan).
 from __future__ import annotations
 
 import math
-import statistics
 from collections.abc import Callable
 from itertools import islice
 
@@ -15,7 +14,8 @@ import numpy as np
 
 from ..space.base import Space
 from ..space.product import ProductSpace
-from .context import Context, Task, value_of
+from ..surrogates.targets import BENDS
+from .context import Context, Task
 from .predictor import WINDOW, Predictor
 from .scheduler import Part
 
@@ -34,10 +34,20 @@ _SHARE, _LEAST_SHARE = 3.0, 0.01
 _MOST_CELLS = 250_000
 # It leads until it has tried this many times a row's neighbours without a gain.
 _PATIENCE = 4
-# With numbers, tiny gains never end. So once gains are under this share of the first ones, up to a
-# quarter of the
-# rows are chosen from the whole space, by their mean and this many deviations.
-_TINY_GAIN, _MOST_EXPLORING, _HOPE = 0.02, 0.25, 4.0
+# Kinks and narrow valleys defeat one model of everything, so this share of the rows comes from a second one
+# of the nearest evaluations: a few, and a few more for each gene. It is tuned each time the record has grown
+# this much, and trusts its doubt this little.
+_LOCAL_SHARE, _LOCAL_ROWS, _LOCAL_ROWS_FOR_A_GENE, _LOCAL_GROWTH, _LOCAL_DOUBT = 0.7, 10, 4, 1.08, 0.35
+# Once gains have stopped, up to this share of the rows explore, and the local model gives up as much of
+# its own.
+_MOST_EXPLORING = 0.5
+# Half of that is reached after this many times a row's neighbours: soon, if there are categories to explore.
+_STALL, _STALL_IF_MIXED = 1.0, 0.1
+# An exploring row takes its numbers from the best quarter of this many random settings.
+_SETTINGS = 128
+# A search over both kinds of gene compares distant regions, which the stronger compressions of the
+# fitness would level.
+_MILD_BENDS = BENDS[:2]
 # With many in flight, one search gives a row for each this many of them.
 _IN_FLIGHT_FOR_A_ROW = 16
 
@@ -77,16 +87,22 @@ def beam_search(
 class Guided(Part):
     def __init__(self, context: Context) -> None:
         super().__init__()
-        space = context.space
-        window = max(2 * FIRST_ROWS, min(WINDOW, _MOST_CELLS // (1 + len(space.feature_groups))))
-        self._context, self._predictor = context, Predictor(context.record, window)
-        assert isinstance(space, ProductSpace)
-        #: The genes that are known to be numbers.
+        assert isinstance(context.space, ProductSpace)
+        self._context, self._space, space = context, context.space, context.space
+        #: The genes that are known to be numbers, and the others.
         self._numbers = np.flatnonzero(space.is_declared_number | space.numeric)
+        self._categories = np.setdiff1d(space.variable, self._numbers)
+        self._is_mixed = len(self._numbers) > 0 and len(self._categories) > 0
+        window = max(2 * FIRST_ROWS, min(WINDOW, _MOST_CELLS // (1 + len(space.feature_groups))))
+        self._predictor = Predictor(context.record, window, bends=_MILD_BENDS if self._is_mixed else BENDS)
+        near = _LOCAL_ROWS + _LOCAL_ROWS_FOR_A_GENE * len(space.variable)
+        self._local = (
+            Predictor(context.record, near, _LOCAL_GROWTH)
+            if space.numeric.any() and 2 * near < window
+            else None
+        )
         self._queue: list[np.ndarray] = []
         self._design_size = FIRST_ROWS + min(len(self._numbers), FIRST_ROWS)
-        #: Evaluations since the last real gain, and the values that the search began with.
-        self._idle, self._first_values = 0, list[float]()
         self._design: list[np.ndarray] = []
 
     @property
@@ -95,7 +111,7 @@ class Guided(Part):
         gains.
         """
         record, patience = self._context.record, _PATIENCE * self._context.space.move_count
-        is_young = record.count < self._predictor.size and record.count - record.gained_at < patience
+        is_young = record.count < self._predictor.size and record.count - self._context.gained_at < patience
         return is_young or record.best is None
 
     @property
@@ -108,23 +124,32 @@ class Guided(Part):
         )
 
     def task(self) -> Task[None] | None:
-        context, predictor = self._context, self._predictor
+        context = self._context
         if len(context.record.entries) < self._design_size or context.record.best is None:
             self._design = self._design or list(self._spread_rows())
             return self._try(self._design.pop())
         if self.share < _LEAST_SHARE:
             return None
-        if not self._queue:
-            if predictor.is_stale:
-                predictor.focus(context.elite)
-            predictor.catch_up(context.in_flight)
-            self._queue = self._choose(1 + len(context.in_flight) // _IN_FLIGHT_FOR_A_ROW)
+        self._queue = self._queue or self._next_rows(1 + len(context.in_flight) // _IN_FLIGHT_FOR_A_ROW)
         return self._try(self._queue.pop()) if self._queue else None
+
+    def _next_rows(self, count: int) -> list[np.ndarray]:
+        context, predictor, local, rng = self._context, self._predictor, self._local, self._context.rng
+        idle = context.record.count - context.gained_at
+        patience = (_STALL_IF_MIXED if self._is_mixed else _STALL) * self._space.move_count
+        exploring = _MOST_EXPLORING * idle / (idle + patience + 1e-9)
+        explores = (self._is_mixed or 0 < len(self._numbers) <= _MOST_EXPLORED) and rng.random() < exploring
+        has_rows = local is not None and context.record.count > _LOCAL_SHARE * local.size
+        if local and has_rows and not explores and rng.random() < _LOCAL_SHARE * (1 - exploring):
+            predictor = local
+        if predictor.is_stale:
+            predictor.focus(context.elite)
+        predictor.catch_up(context.in_flight)
+        return [self._unexplored()] if explores else self._choose(predictor, count)
 
     def _spread_rows(self) -> np.ndarray:
         """A Latin hypercube. The very first row has its numbers in the middle of their ranges."""
-        space, rng, count = self._context.space, self._context.rng, self._design_size
-        assert isinstance(space, ProductSpace)
+        space, rng, count = self._space, self._context.rng, self._design_size
         units = (
             rng.random((count, space.length)).argsort(axis=0) + rng.random((count, space.length))
         ) / count
@@ -133,54 +158,74 @@ class Guided(Part):
         return space.from_units(units)
 
     def _try(self, row: np.ndarray) -> Task[None]:
-        context, before = self._context, value_of(self._context.elite_score)
-        value = value_of((yield from context.score(row)))
-        if self.spent <= self._design_size and math.isfinite(value):
-            self._first_values.append(value)
-        start = statistics.median(self._first_values or [before])
-        self._idle = 0 if value - before > _TINY_GAIN * (before - start) else self._idle + 1
+        yield from self._context.score(row)
 
-    def _choose(self, count: int) -> list[np.ndarray]:
-        context, space, rng, predictor = (
-            self._context,
-            self._context.space,
-            self._context.rng,
-            self._predictor,
+    def _choose(self, predictor: Predictor, count: int) -> list[np.ndarray]:
+        context, space, rng = self._context, self._space, self._context.rng
+        values, has_numbers, is_local = (
+            predictor.values[:, 0],
+            len(self._numbers) > 0,
+            predictor is self._local,
         )
-        values, has_numbers = predictor.values[:, 0], len(self._numbers) > 0
         # Ties are broken at random, so that the search drifts over a plateau.
         top = predictor.rows[np.argsort(1e-9 * rng.random(len(values)) - values)[:_RUNNERS_UP]]
         mark = predictor.predict(top)[0].max() if context.record.race else values.max()
 
+        def distances(rows: np.ndarray) -> np.ndarray:
+            return space.distances(rows, top[0], predictor.weights)
+
+        # A local model is trusted as far as the nearer half of its rows.
+        radius = np.median(distances(predictor.rows)) if is_local else math.inf
+
         def merit(rows: np.ndarray) -> np.ndarray:
             means, deviations, _ = predictor.predict(rows)
-            return expected_improvement(means[:, 0] - mark, deviations[:, 0])
+            merits = expected_improvement(
+                means[:, 0] - mark, deviations[:, 0] * (_LOCAL_DOUBT if is_local else 1)
+            )
+            return np.where(distances(rows) <= radius, merits, -1) if is_local else merits
 
         parents = top[rng.integers(len(top), size=_CANDIDATES) * (rng.random(_CANDIDATES) > _FROM_THE_BEST)]
-        first = space.neighbours(parents, rng) if np.ptp(values) else space.random(_CANDIDATES, rng)
+        first = [space.neighbours(parents, rng) if np.ptp(values) else space.random(_CANDIDATES, rng)]
         if has_numbers:
-            anywhere = space.random(_RANDOM_CANDIDATES, rng)
-            is_small = len(self._numbers) <= _MOST_EXPLORED
-            if is_small and rng.random() < _MOST_EXPLORING * self._idle / (self._idle + space.move_count / 4):
-                means, deviations, _ = predictor.predict(anywhere)
-                return [anywhere[(means + _HOPE * deviations).argmax()]]
-            first = np.vstack([first, anywhere[: None if is_small else _BEAM], self._cloud(top[0], values)])
-        rows, _ = beam_search(space, first, merit, _ROUNDS - has_numbers, rng, _BEAM, _CANDIDATES)
+            first.append(self._cloud(top[0], predictor, _CLOUD * (1 + is_local)))
+        if has_numbers and not is_local:
+            first.append(
+                space.random(_RANDOM_CANDIDATES if len(self._numbers) <= _MOST_EXPLORED else _BEAM, rng)
+            )
+        rows, _ = beam_search(space, np.vstack(first), merit, _ROUNDS - has_numbers, rng, _BEAM, _CANDIDATES)
         chosen = list(islice(filter(context.is_new, rows), 4 * count - 3))
         return chosen[:1] + [chosen[each] for each in rng.permutation(len(chosen))[: count - 1]]
 
-    def _cloud(self, centre: np.ndarray, values: np.ndarray) -> np.ndarray:
+    def _cloud(self, centre: np.ndarray, predictor: Predictor, count: int) -> np.ndarray:
         """Moves of all numbers at once, along differences between good rows, which follow a valley."""
-        space, rng, genes = self._context.space, self._context.rng, self._numbers
-        assert isinstance(space, ProductSpace)
-        good = space.scale.units(
-            self._predictor.rows[np.argsort(-values)[: 4 + 2 * len(genes)]][:, genes], genes
-        )
+        scale, rng, genes = self._space.scale, self._context.rng, self._numbers
+        best = np.argsort(-predictor.values[:, 0])[: 4 + 2 * len(genes)]
+        good = scale.units(predictor.rows[best][:, genes], genes)
         mixes = (
-            rng.normal(size=(_CLOUD, len(good))) * 0.03 ** rng.random((_CLOUD, 1)) * 2 / math.sqrt(len(good))
+            rng.normal(size=(count, len(good))) * 0.03 ** rng.random((count, 1)) * 2 / math.sqrt(len(good))
         )
-        rows = np.tile(centre, (_CLOUD, 1))
-        rows[:, genes] = space.scale.rows(
-            space.scale.units(centre[genes], genes) + mixes @ (good - good.mean(axis=0)), genes
+        rows = np.tile(centre, (count, 1))
+        rows[:, genes] = scale.rows(
+            scale.units(centre[genes], genes) + mixes @ (good - good.mean(axis=0)), genes
         )
-        return space.canonical(rows)
+        return self._space.canonical(rows)
+
+    def _unexplored(self) -> np.ndarray:
+        """Random categories with numbers that suit the best row, as far as can be from all that was tried.
+
+        The model has no say in the categories, since it would rule out those that are good only together.
+        """
+        from scipy.spatial.distance import cdist
+
+        space, rng, elite, categories = self._space, self._context.rng, self._context.elite, self._categories
+        rows = space.cross(np.tile(elite, (_SETTINGS, 1)), space.random(_SETTINGS, rng), rng)
+        rows[:, categories] = elite[categories]
+        means = self._predictor.predict(rows := space.canonical(rows))[0][:, 0]
+        rows = np.tile(rows[np.argsort(-means)[: _SETTINGS // 4]], (4, 1))
+        drawn = space.random(len(rows), rng)
+        # A number that the best row has switched off has no setting that suits it.
+        is_drawn = ~space.active(elite)
+        is_drawn[categories] = True
+        rows = space.canonical(np.where(is_drawn, drawn, rows))
+        gaps = cdist(space.features(rows), space.features(self._predictor.rows), "sqeuclidean")
+        return rows[gaps.min(axis=1).argmax()]

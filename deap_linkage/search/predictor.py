@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -37,11 +37,17 @@ class Predictor:
     On a front, rows that were penalised train a model of feasibility, and no model of an objective.
     """
 
-    def __init__(self, record: Record, most: int = WINDOW, growth: float = _GROWTH_TO_TUNE) -> None:
+    def __init__(
+        self,
+        record: Record,
+        most: int = WINDOW,
+        growth: float = _GROWTH_TO_TUNE,
+        bends: Sequence[float] = BENDS,
+    ) -> None:
         assert isinstance(record.space, Space)
         self._record, self._space = record, record.space
         self.size, self._is_front = min(most, window_for(self._space)), record.front is not None
-        self._growth = growth
+        self._growth, self._bends = growth, bends
         self.objectives = len(record.weights) if self._is_front else 1
         self._models = [self._model() for _ in range(self.objectives + self._is_front)]
         self._linear: list[Ridge | None] = [None] * self.objectives
@@ -92,7 +98,7 @@ class Predictor:
         if tunes:
             model.tune(features, compressed(values, self._bend)[0])
         model.condition(features)
-        options = {bend: compressed(values, bend) for bend in BENDS}
+        options = {bend: compressed(values, bend) for bend in self._bends}
         self._bend = max(options, key=lambda bend: model.evidence(options[bend][0]) + options[bend][1])
         self._observe()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from bisect import insort
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import Any
@@ -112,14 +112,15 @@ class Scheduler:
         if not self._trials and context.width > 1 and self._was_alone:
             context.width = 1
         self._was_alone = not self._trials
-        if waiting and context.record.gained_at == context.record.count:
+        if waiting and context.gained_at == context.record.count:
             waiting[0][0].part.debt = 0.0
         for request, index in waiting:
             request.answer(index, score)
 
     def _next(self, waiting: list[tuple[_Request, int]]) -> np.ndarray:
-        idle, parts = Counter[Part](), sorted(self.parts, key=attrgetter("debt"))
-        while parts and idle.total() <= _IDLE_TASKS_PER_ROW:
+        idle: list[Part] = []
+        parts = sorted(self.parts, key=attrgetter("debt"))
+        while parts and len(idle) <= _IDLE_TASKS_PER_ROW:
             part = parts.pop(0)
             if (wanted := self._wanted_by(part)) is None:
                 if (task := part.task()) is None:
@@ -132,8 +133,8 @@ class Scheduler:
                 waiting.append(wanted)
                 return wanted[0].rows[wanted[1]]
             part.debt, part.idle = part.debt + (1 + _IDLE_CHARGE * part.idle) / part.share, part.idle + 1
-            idle[part] += 1
-            if idle[part] < _IDLE_TASKS_PER_PART:
+            idle.append(part)
+            if idle.count(part) < _IDLE_TASKS_PER_PART:
                 insort(parts, part, key=attrgetter("debt"))
         return self._unseen_row()
 
