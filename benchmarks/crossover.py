@@ -61,10 +61,8 @@ def in_the_tutorial(name, mate, seed):
 
 
 def tutorial(options):
-    names, mates = (
-        ("trap5-50", "cyclic-40", "nk1-50", "ising-64", "folded-36", "sat-40"),
-        (tools.cxTwoPoint, uniform, None),
-    )
+    names = ("trap5-50", "cyclic-40", "nk1-50", "ising-64", "folded-36", "sat-40")
+    mates = (tools.cxTwoPoint, uniform, None)
     runs = harness.over_seeds(
         in_the_tutorial, [(name, mate) for name in names for mate in mates], harness.seeds(options)
     )

@@ -23,10 +23,8 @@ def bits(count, rng):
 
 
 def reals(count, rng):
-    blocks, turns = (
-        rng.permutation(count).reshape(-1, 4),
-        np.linalg.qr(rng.normal(size=(count // 4, 4, 4)))[0],
-    )
+    blocks = rng.permutation(count).reshape(-1, 4)
+    turns = np.linalg.qr(rng.normal(size=(count // 4, 4, 4)))[0]
     return [
         dl.Real(-5, 5)
     ] * count, lambda x: -((turns @ (np.array(x)[blocks, None] - 1)) ** 2 * [[1], [9], [30], [99]]).sum()
@@ -111,10 +109,8 @@ BUDGET, REFERENCE = 1500, (1.5,) * 3
 
 def _three_costs(x):
     """DTLZ2 over 12 reals, with its optimum moved off the centre."""
-    radius, (a, b) = (
-        1 + ((np.array(x[2:]) - np.linspace(0.2, 0.8, 10)) ** 2).sum(),
-        np.array(x[:2]) * math.pi / 2,
-    )
+    radius = 1 + ((np.array(x[2:]) - np.linspace(0.2, 0.8, 10)) ** 2).sum()
+    (a, b) = np.array(x[:2]) * math.pi / 2
     return radius * math.cos(a) * math.cos(b), radius * math.cos(a) * math.sin(b), radius * math.sin(a)
 
 

@@ -36,10 +36,8 @@ def test_beats_a_scripts_own_crossover(name):
 )
 def test_children_keep_their_class_and_types_and_evaluate_is_never_called(kind, values):
     individuals = population(40, 12, kind, values)
-    types, fitness = (
-        {type(gene) for each in individuals for gene in each},
-        Counted(lambda x: (list(x).count(values[-1]),)),
-    )
+    types = {type(gene) for each in individuals for gene in each}
+    fitness = Counted(lambda x: (list(x).count(values[-1]),))
     assert list(evolve(individuals, fitness, 8, mutate=lambda x: (x,))) == [values[-1]] * 12
     assert {type(each) for each in individuals} == {kind} and {
         type(g) for each in individuals for g in each
@@ -62,10 +60,8 @@ def test_numbers_stay_within_the_range_seen():
 
 @pytest.mark.parametrize("loop", ["simple", "plus"])
 def test_permutations_stay_permutations(loop):
-    fitness, individuals = (
-        Counted(lambda x: (sum(map(str.__lt__, x, x[1:])),)),
-        [List(random.sample("abcdefgh", 8)) for _ in range(40)],
-    )
+    fitness = Counted(lambda x: (sum(map(str.__lt__, x, x[1:])),))
+    individuals = [List(random.sample("abcdefgh", 8)) for _ in range(40)]
     toolbox = crossover_toolbox(fitness, dl.LinkageCrossover(), 3)
     toolbox.register("mutate", tools.mutShuffleIndexes, indpb=0.2)
     if loop == "simple":

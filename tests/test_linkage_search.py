@@ -126,10 +126,8 @@ def test_a_curve_around_a_sum_is_undone(curve):
 
 def test_regression_recovers_noisy_categorical_terms():
     rng, sizes = np.random.default_rng(0), np.array([2, 3, 4, 2, 3, 2, 2, 3])
-    tables, rows = (
-        [rng.normal(size=sizes[:3]), rng.normal(size=sizes[2:5])],
-        rng.integers(sizes, size=(3000, 8)),
-    )
+    tables = [rng.normal(size=sizes[:3]), rng.normal(size=sizes[2:5])]
+    rows = rng.integers(sizes, size=(3000, 8))
     true = tables[0][tuple(rows.T[:3])] + tables[1][tuple(rows.T[2:5])]
     model = TermModel(Indexing(sizes))
     model.fit(rows, true + rng.normal(0, 0.3, 3000))

@@ -99,10 +99,8 @@ def test_expressed_passes_arguments_and_works_around_a_penalty():
 
 
 def test_a_hall_of_fame_holds_one_rotation():
-    hall, population = (
-        tools.HallOfFame(5, dl.sameExpression),
-        list(map(Ring, rotations([(0, 1), (1, 0), (2, 1)]))),
-    )
+    hall = tools.HallOfFame(5, dl.sameExpression)
+    population = list(map(Ring, rotations([(0, 1), (1, 0), (2, 1)])))
     for ring in population:
         ring.fitness.values = (2,)
     hall.update(population)

@@ -27,8 +27,7 @@ _WINDOW, _GROWTH_TO_TUNE = 128, 1.75
 _CANDIDATES, _ROUNDS, _MOST_CELLS = 3, 3, 100_000
 # Screening rests after this many generations with no gain.
 _PATIENT = 3
-# The share of children that go unscreened on a front, and how many of its points candidates are
-# compared with.
+# On a front, this share of the children go unscreened, and the rest are compared with so many points.
 _PLAIN, _RIVALS = 0.3, 100
 _MOST_RANDOM = 0.9
 # The terms are fitted again when the rows have grown by a quarter, or by so many.
@@ -126,12 +125,10 @@ class Breeder:
             return first[:count]
         # A model of a whole front is too coarse to polish it, so some children go unscreened.
         unscreened = int(_PLAIN * count) * (record.front is not None)
-        plain, first = (
-            first[:unscreened],
-            first[unscreened:][
-                : min(_CANDIDATES * count + 32, _MOST_CELLS // len(space.feature_groups) + count)
-            ],
-        )
+        plain = first[:unscreened]
+        first = first[unscreened:][
+            : min(_CANDIDATES * count + 32, _MOST_CELLS // len(space.feature_groups) + count)
+        ]
         count -= len(plain)
         front = record.front
         leaders = [record.best]

@@ -1,6 +1,4 @@
-"""The evaluated individuals that a crossover has been shown, kept apart for each population's line of
-descent.
-"""
+"""The evaluated individuals that a crossover has been shown, kept apart for each line of descent."""
 
 from __future__ import annotations
 

@@ -67,9 +67,7 @@ class Evidence:
 
     @cached_property
     def exact(self) -> ExactModel | None:
-        """The fitness as a sum of small terms, if it predicts most of the rows that it was not solved
-        from.
-        """
+        """The fitness as a sum of small terms, if that predicts most rows that it was not solved from."""
         space, (rows, values) = self.space, self._all
         if not isinstance(space, ProductSpace) or not space.listed.all() or self._record.erratic:
             return None

@@ -217,16 +217,13 @@ class Checkpoint(Stored):
             yield
         except OSError as error:
             raise CheckpointError(
-                f"The checkpoint {str(self.path)!r} cannot be written: {error.strerror}. What it "
-                f"holds is safe. "
-                "If the disk is full, make room; or copy it to a folder that you can write to. Then "
-                "run again."
+                f"The checkpoint {str(self.path)!r} cannot be written: {error.strerror}. "
+                "What it holds is safe. If the disk is full, make room; or copy it to a folder that you can "
+                "write to. Then run again."
             ) from None
 
     def describe_run(self, run: Line) -> None:
-        """The description is written with the run's first result, so a run that adds nothing changes
-        nothing.
-        """
+        """It is written with the run's first result, so a run that adds nothing changes nothing."""
         self._waiting = [{"run": run}]
 
     def save_groups(self, measured: dict[tuple[int, ...], float]) -> None:

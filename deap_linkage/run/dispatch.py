@@ -100,9 +100,8 @@ class Dispatcher:
         is_stuck = most > 0 and not self._tasks and isinstance(self._pool, Shared)
         if is_stuck and time.monotonic() - self._last_active > _TIMEOUTS_TO_GIVE_UP * self._timeout:
             raise TimeoutError(
-                "Every worker of the executor hangs in an evaluation that passed its timeout, and "
-                "an executor "
-                "cannot end one. Use workers= without an executor, which can."
+                "Every worker of the executor hangs in an evaluation that passed its timeout, and an "
+                "executor cannot end one. Use workers= without an executor, which can."
             )
 
     def _collect(self, future: Future) -> None:
@@ -125,8 +124,6 @@ class Dispatcher:
         failure = Failure(late) if error is None else self._pool.failure(error)
         if len(calls) > 1 and (error is None or isinstance(failure.error, WorkerDied)):
             # Nobody knows which of them it was, so each counts as made, and from now on they go alone.
-            failure, self._goes_alone = (
-                Failure(TaskLost(f"It shared a task that failed. {failure.reason}")),
-                True,
-            )
+            failure = Failure(TaskLost(f"It shared a task that failed. {failure.reason}"))
+            self._goes_alone = True
         self._arrived += [(call, failure) for call in calls]

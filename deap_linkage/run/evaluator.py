@@ -32,13 +32,11 @@ class Evaluator:
         skips: bool,
         found: Callable[[Entry, Result | None], None],
     ) -> None:
-        self.source, self.caller, self.checkpoint, self._skips, self._found = (
-            source,
-            caller,
-            checkpoint,
-            skips,
-            found,
-        )
+        self.source = source
+        self.caller = caller
+        self.checkpoint = checkpoint
+        self._skips = skips
+        self._found = found
         #: The time taken by calls outside the search.
         self.seconds_aside = 0.0
         self.restart()

@@ -92,10 +92,8 @@ def eaGenerateUntil(
     workers, timeout = _checked_workers(workers, executor, timeout, on_error)
     with ExitStack() as stack:
         store = None if checkpoint is None else stack.enter_context(closing(Checkpoint(checkpoint)))
-        owner, this = (
-            strategy or toolbox,
-            _LastCall(_identity(toolbox.evaluate), store.path if store else None),
-        )
+        owner = strategy or toolbox
+        this = _LastCall(_identity(toolbox.evaluate), store.path if store else None)
         last = _LAST_CALLS.get(owner)
         # One that wrote this file earlier in this process replays it from the start, like any other.
         rewinds = store is not None and store.count > 0 and last is not None and last.checkpoint == store.path
@@ -144,9 +142,8 @@ def _checked_workers(
         raise ValueError(f'on_error must be "raise" or "skip", not {on_error!r}.')
     if executor is not None and not callable(getattr(executor, "submit", None)):
         raise TypeError(
-            f"executor must have submit(), as SCOOP's futures, a dask Client and concurrent.futures "
-            f"executors "
-            f"do, and {executor!r} has none. In place of a multiprocessing pool, pass workers=."
+            "executor must have submit(), as SCOOP's futures, a dask Client and concurrent.futures "
+            f"executors do, and {executor!r} has none. In place of a multiprocessing pool, pass workers=."
         )
     if workers is not None and executor is None:
         check_size("workers", whole("workers", workers), MAX_WORKERS, "Give a cluster as executor=.")

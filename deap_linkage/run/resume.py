@@ -61,9 +61,7 @@ def other_draws(count: int) -> Iterator[None]:
 
 
 class Resume:
-    """``advance`` ends the open generation and begins the next, with so many trials if the strategy
-    allows.
-    """
+    """``advance`` ends the open generation and begins the next, with so many trials if it can."""
 
     def __init__(
         self,

@@ -1,5 +1,4 @@
-"""Searches each group of interacting genes on its own, as cooperative coevolution does (Potter and De
-Jong 1994).
+"""Searches each group of interacting genes alone, as in cooperative coevolution (Potter and De Jong 1994).
 
 Groups add up, so what a setting of one is worth does not depend on the others. Each group thus keeps a record
 of its own, and leaves a local optimum without disturbing the rest.
@@ -36,10 +35,8 @@ class _Subsearch:
         conditions = [
             Condition(place[g], place[p], on) for g, p, on in space.conditions if g in place and p in place
         ]
-        self.genes, self.space = (
-            np.array(genes),
-            ProductSpace([space.domains[gene] for gene in genes], conditions),
-        )
+        self.genes = np.array(genes)
+        self.space = ProductSpace([space.domains[gene] for gene in genes], conditions)
         self.record = Record(self.space, (1.0,))
         self.context = Context(self.record, context.rng)
         self.scheduler = Scheduler(self.context)
@@ -85,10 +82,8 @@ class Decomposition(Part):
         ):
             return None
         if groups is not self._groups:
-            self._groups, self._searches = (
-                groups,
-                [_Subsearch(context, group, self._parts) for group in groups],
-            )
+            self._groups = groups
+            self._searches = [_Subsearch(context, group, self._parts) for group in groups]
         if self._is_behind:
             self._is_behind = False
             return self._combine()
@@ -108,11 +103,9 @@ class Decomposition(Part):
 
     def _step(self, search: _Subsearch) -> Task[None]:
         context, record = self._context, search.record
-        elite, total, best = (
-            context.elite,
-            value_of(context.elite_score),
-            value_of(search.context.elite_score),
-        )
+        elite = context.elite
+        total = value_of(context.elite_score)
+        best = value_of(search.context.elite_score)
         if (own := record.get(search.key(elite))) is None:
             # Another part has changed this group, so its new setting is measured against the best known.
             worth = best + total - (yield from self._value(search.within(elite, search.context.elite)))

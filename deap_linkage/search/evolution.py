@@ -16,9 +16,8 @@ from .scheduler import Part
 _MOST_CORRELATED = 100
 # The step size from a random start, in units of the ranges.
 _WIDE_SIGMA = 0.2
-# The first shape is that of the best rows, which lie along a valley. Of those in one cell of a grid
-# this fine,
-# only the best counts, or a cloud at its lowest point would hide the valley. A small ball is added.
+# The first shape is that of the best rows, which lie along a valley, plus a small ball. Each cell of a grid
+# this fine gives one row, or the cloud at the best point would hide the valley.
 _CELLS, _MOST_READ, _ROUNDNESS = 10, 1_000, 0.002
 # An integer is dithered this much, in steps, so that the search cannot freeze on it.
 _DITHER = 0.3

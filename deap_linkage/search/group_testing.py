@@ -1,5 +1,4 @@
-"""In place of bisection, tests that any number of workers can make at once, and that never wait for each
-other.
+"""In place of bisection, tests that many workers can make at once, and that never wait for each other.
 
 Each test leaves out a random group of a mispredicted set's changes, and belief propagation pools the results
 (Aldridge, Johnson and Scarlett 2019, "Group testing: an information theory perspective", section 3.3).

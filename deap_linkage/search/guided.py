@@ -38,15 +38,13 @@ _PATIENCE = 4
 # of the nearest evaluations: a few, and a few more for each gene. It is tuned each time the record has grown
 # this much, and trusts its doubt this little.
 _LOCAL_SHARE, _LOCAL_ROWS, _LOCAL_ROWS_FOR_A_GENE, _LOCAL_GROWTH, _LOCAL_DOUBT = 0.7, 10, 4, 1.08, 0.35
-# Once gains have stopped, up to this share of the rows explore, and the local model gives up as much of
-# its own.
+# Once gains have stopped, up to this share of the rows explore, and the local model is used that much less.
 _MOST_EXPLORING = 0.5
 # Half of that is reached after this many times a row's neighbours: soon, if there are categories to explore.
 _STALL, _STALL_IF_MIXED = 1.0, 0.1
 # An exploring row takes its numbers from the best quarter of this many random settings.
 _SETTINGS = 128
-# A search over both kinds of gene compares distant regions, which the stronger compressions of the
-# fitness would level.
+# Categories are compared across distant regions, which stronger compressions of the fitness would level.
 _MILD_BENDS = BENDS[:2]
 # With many in flight, one search gives a row for each this many of them.
 _IN_FLIGHT_FOR_A_ROW = 16
@@ -107,9 +105,7 @@ class Guided(Part):
 
     @property
     def leads(self) -> bool:
-        """Whether the other parts are to wait: while the model holds every evaluation and still finds
-        gains.
-        """
+        """Whether the other parts are to wait: while the model holds every evaluation, and still gains."""
         record, patience = self._context.record, _PATIENCE * self._context.space.move_count
         is_young = record.count < self._predictor.size and record.count - self._context.gained_at < patience
         return is_young or record.best is None
@@ -162,11 +158,9 @@ class Guided(Part):
 
     def _choose(self, predictor: Predictor, count: int) -> list[np.ndarray]:
         context, space, rng = self._context, self._space, self._context.rng
-        values, has_numbers, is_local = (
-            predictor.values[:, 0],
-            len(self._numbers) > 0,
-            predictor is self._local,
-        )
+        values = predictor.values[:, 0]
+        has_numbers = len(self._numbers) > 0
+        is_local = predictor is self._local
         # Ties are broken at random, so that the search drifts over a plateau.
         top = predictor.rows[np.argsort(1e-9 * rng.random(len(values)) - values)[:_RUNNERS_UP]]
         mark = predictor.predict(top)[0].max() if context.record.race else values.max()

@@ -33,8 +33,7 @@ _STILL = 0.02
 _MOST_PAIRS_FOR_A_GENE = 6
 # A step is solved for with dense matrices, which take the square of this in memory.
 _LARGEST_GROUP = 2_000
-# A step is shortened this often at most, and a descent ends after so many that fall far short of their
-# promise.
+# A step is shortened this often at most, and a descent ends after so many disappointing steps.
 _BACKTRACKS, _PATIENCE = 5, 4
 # The sparse update drifts, so second differences are taken again after this many steps.
 _REFRESH = 5
@@ -138,10 +137,8 @@ class _Descent:
     def _measure(self, x: np.ndarray, cost: float, width: float, stale: np.ndarray) -> Task[np.ndarray]:
         """Set these genes' part of the Hessians from second differences, and return their slopes."""
         (some,) = stale.nonzero()
-        singles, pairs = (
-            some[:, None].tolist(),
-            [each for each in self._pairs if stale[each[0]] and stale[each[1]]],
-        )
+        singles = some[:, None].tolist()
+        pairs = [each for each in self._pairs if stale[each[0]] and stale[each[1]]]
         first = np.where(x + width > 1, -width, width)
         second = np.where((x - first < 0) | (x - first > 1), 2 * first, -first)
         near, far = np.zeros((2, len(x)))
@@ -212,14 +209,11 @@ class _Descent:
         (cost,) = yield from self._costs(x[None])
         # Single precision needs wider differences.
         finest = _FINEST if np.float32(np.clip(cost, -1e38, 1e38)) != cost else 100 * _WIDE
-        wide, every, is_sparse = (
-            max(_WIDE, finest),
-            np.ones(len(x), bool),
-            not all(map(np.all, self._patterns)),
-        )
+        wide = max(_WIDE, finest)
+        every = np.ones(len(x), bool)
+        is_sparse = not all(map(np.all, self._patterns))
         gradient = yield from self._measure(x, cost, wide, every)
-        # Steps since everything was measured, how far each gene has moved since its slope was, and poor
-        # steps.
+        # Steps since all was measured; how far each gene has moved since its slope was; disappointments.
         age, drift, poor = 0, np.zeros(len(x)), 0.0
         while np.isfinite(gradient).all() and all(np.isfinite(each).all() for each in self._hessians):
             plan, gain = self._planner(x, gradient), 0.0

@@ -1,6 +1,4 @@
-"""Recovers a fitness that is exactly a sum over one aspect of an order or a subset, and optimises it
-for free.
-"""
+"""Recovers a fitness that is exactly a sum over one aspect of an order or a subset, and optimises that."""
 
 from __future__ import annotations
 

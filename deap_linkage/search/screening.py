@@ -59,12 +59,10 @@ class Screening(Part):
         yield from self._context.score(row)
 
     def _choose(self) -> list[np.ndarray]:
-        context, space, rng, predictor = (
-            self._context,
-            self._context.space,
-            self._context.rng,
-            self._predictor,
-        )
+        context = self._context
+        space = self._context.space
+        rng = self._context.rng
+        predictor = self._predictor
         front = context.record.front
         assert front is not None
         points = np.clip(front.points, -HUGE, HUGE)

@@ -18,8 +18,7 @@ from .scheduler import Part
 
 # Of this many neighbours, the few are tried whose mean and so many deviations are highest.
 _CANDIDATES, _TRIED, _HOPE = 150, 6, 1.5
-# Screened tries find a gain soon if there is one, so a row counts as a local optimum after this share
-# of its moves.
+# Screened tries find a gain soon if there is one, so a row is left after this share of its moves.
 _PATIENCE = 0.55
 # A kick makes this many moves, and more after each one that has led to nothing better.
 _KICK, _KICK_GROWTH = 2, 3

@@ -42,9 +42,7 @@ class ItemSpace(Space):
 
     @abstractmethod
     def same_move_elsewhere(self, aspects: Sequence[int], rng: np.random.Generator) -> np.ndarray:
-        """A row and a move of it; then for each aspect another such pair, whose terms change in the
-        same way.
-        """
+        """A row and a move of it; then for each aspect another such pair, whose terms change alike."""
 
     def move_names(self, row: np.ndarray, moved: np.ndarray) -> np.ndarray:
         """A number for each of these moves, from the items at its two ends."""

@@ -140,10 +140,8 @@ class PermutationSpace(ItemSpace):
         """Nearly the same as between features, in time that is linear in the items."""
         each = weights[np.searchsorted(self.feature_groups, ASPECTS)]
         places = centre.argsort()[rows]
-        steps, shifts = (
-            (np.roll(places, -1, axis=1) - places) % self.length,
-            np.abs(places - np.arange(self.length)),
-        )
+        steps = (np.roll(places, -1, axis=1) - places) % self.length
+        shifts = np.abs(places - np.arange(self.length))
         changes = (
             (steps > 1) & (steps < self.length - 1),
             steps != 1,
@@ -159,11 +157,9 @@ class PermutationSpace(ItemSpace):
             return rows * length + np.arange(length)
         if aspect >= _PATH:
             # A path is a tour through one more item, which stands for its start and its end.
-            rows, length, aspect = (
-                np.pad(rows, ((0, 0), (1, 0)), constant_values=length),
-                length + 1,
-                aspect - _PATH,
-            )
+            rows = np.pad(rows, ((0, 0), (1, 0)), constant_values=length)
+            length = length + 1
+            aspect = aspect - _PATH
         after = np.concatenate([rows[:, 1:], rows[:, :1]], axis=1)
         if aspect == SUCCESSORS:
             return rows * length + after

@@ -213,10 +213,8 @@ class LinkageSearch(Strategy):
 
     def _pass_over(self, trial_id: int) -> None:
         """The task that waits for this trial goes on with the score of the most similar recent genome."""
-        row, entries = (
-            np.frombuffer(self.pending.pop(trial_id), self.space.dtype),
-            self.record.entries[-4 * self.lambda_ :],
-        )
+        row = np.frombuffer(self.pending.pop(trial_id), self.space.dtype)
+        entries = self.record.entries[-4 * self.lambda_ :]
         nearest = entries[int((self.space.rows([each.key for each in entries]) != row).sum(axis=1).argmin())]
         self._told(trial_id if trial_id >= len(self._unscored) else None, nearest.key, nearest.score)
 

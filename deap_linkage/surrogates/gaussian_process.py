@@ -50,17 +50,13 @@ def _inverse_factor(kernel: np.ndarray, noise: float) -> np.ndarray:
 
 
 class GaussianProcess:
-    """``groups`` gives each feature's group, ``kinds`` each group's kind, and ``offsets`` each kind's
-    log weight.
-    """
+    """``groups`` is each feature's group, ``kinds`` each group's kind, ``offsets`` each kind's log weight."""
 
     def __init__(self, groups: np.ndarray, kinds: np.ndarray, offsets: Sequence[float]) -> None:
-        self._groups, self._kinds, self._offsets, count = (
-            groups,
-            kinds,
-            np.array(offsets, float),
-            len(offsets),
-        )
+        self._groups = groups
+        self._kinds = kinds
+        self._offsets = np.array(offsets, float)
+        count = len(offsets)
         self._spreads = np.repeat([_GROUP_SPREAD, _KIND_SPREAD, _NOISE_SPREAD], [len(kinds), count, 1])
         #: Each group's and each kind's log weight and the log noise, in deviations from their priors.
         self._parameters = np.zeros(len(self._spreads))

@@ -49,10 +49,8 @@ class SparseRegression:
     ) -> None:
         """Go on from the last fit's terms. ``forced`` features are always in; by default all, if they fit."""
         count, deviations = len(values), features.std(axis=0, dtype=np.float32)
-        self._centres, self._deviations = (
-            features.mean(axis=0, dtype=np.float32),
-            np.where(deviations > 1e-6, deviations, np.inf),
-        )
+        self._centres = features.mean(axis=0, dtype=np.float32)
+        self._deviations = np.where(deviations > 1e-6, deviations, np.inf)
         self._mean, self._spread = float(values.mean()), float(values.std()) or 1.0
         basis, target = self._basis(features), ((values - self._mean) / self._spread).astype(np.float32)
         room = max(1, min(count // 2, _MOST_TERMS, _MOST_CELLS // count))
@@ -67,11 +65,9 @@ class SparseRegression:
             kept = np.abs(weights) > _Z_TO_KEEP * error * np.sqrt(inverse.diagonal())
             kept[: len(fixed)] = True
             if not kept.all():
-                terms, design, gram = (
-                    [t for t, k in zip(terms, kept, strict=True) if k],
-                    design[kept],
-                    gram[kept][:, kept],
-                )
+                terms = [t for t, k in zip(terms, kept, strict=True) if k]
+                design = design[kept]
+                gram = gram[kept][:, kept]
                 inverse, weights, residual, error = _solved(design, gram, target)
             if not rounds_left or error <= _RESOLUTION or len(terms) >= room:
                 break
@@ -129,10 +125,8 @@ class SparseRegression:
                 and term not in needs
                 and (is_within or doubtful < _SHORTLIST / 4 or z[place, feature] > strict)
             ):
-                needs[term], doubtful = (
-                    _Z_WITHIN_A_CLIQUE if is_within else strict,
-                    doubtful + (not is_within),
-                )
+                needs[term] = _Z_WITHIN_A_CLIQUE if is_within else strict
+                doubtful = doubtful + (not is_within)
                 if len(needs) == _SHORTLIST:
                     break
         candidates, thresholds = list(needs), np.array(list(needs.values()))
@@ -155,9 +149,7 @@ class SparseRegression:
         return [candidates[each] for each in chosen], columns[chosen], across[:, chosen]
 
     def significant(self) -> dict[Term, float]:
-        """The terms that neither chance nor a few stray values explain, and each one's size in the
-        values' units.
-        """
+        """The terms that neither chance nor a few stray values explain, with sizes in the values' units."""
         design, inverse, residual, error = self._state
         alone = inverse.astype(np.float32) @ design
         # Strays would have left a residual, unless there were a term for each.

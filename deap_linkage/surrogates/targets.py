@@ -6,8 +6,7 @@ from ..ranking import HUGE
 
 # The worst values say only "bad", so this share of them is raised to one level.
 _FLOOR = 0.1
-#: Compressions to choose from: values further below the best than this many typical gaps are taken by
-#: their log.
+#: Compressions to choose from. A value this many typical gaps below the best is taken by its log.
 BENDS = (100.0, 3.0, 1.0, 0.3, 0.1)
 # A few levels above a gap may simply be a fitness that moves in large steps.
 _LEVELS_ABOVE_A_CLIFF = 5
