@@ -92,9 +92,19 @@ class ProductSpace(Space):
 
     def active(self, rows: np.ndarray) -> np.ndarray:
         on = np.ones(rows.shape, bool)
-        for gene, parent, entries in self.conditions:
-            on[..., gene] = on[..., parent] & (rows[..., parent, None] == entries).any(axis=-1)
+        for genes, parents, entries in self._stacked_conditions:
+            on[..., genes] = on[..., parents] & (rows[..., parents, None] == entries).any(axis=-1)
         return on
+
+    @cached_property
+    def _stacked_conditions(self) -> list[list[np.ndarray]]:
+        """Conditions of one depth and one length side by side, parents before children."""
+        depths: dict[int, int] = {}
+        stacks: dict[tuple[int, int], list[Condition]] = {}
+        for each in self.conditions:
+            depths[each.gene] = depths.get(each.parent, 0) + 1
+            stacks.setdefault((depths[each.gene], len(each.entries)), []).append(each)
+        return [list(map(np.array, zip(*stacks[kind], strict=True))) for kind in sorted(stacks)]
 
     def canonical(self, rows: np.ndarray) -> np.ndarray:
         return np.where(self.active(rows), rows, self._filler) if self.conditions else rows
