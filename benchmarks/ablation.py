@@ -9,7 +9,7 @@ from .field import jobs, ours, peers
 from .search import on_pbo
 from .untidy import UNTIDY
 
-BUDGET = 12_000
+BUDGET = 20_000
 LISTED = "Guided", "Probing", "Preferences", "Neighbours", "Repair", "Pyramid", "GuidedPyramid", "Regression"
 FIELD = {
     jobs.CHOICES: ("Guided",),

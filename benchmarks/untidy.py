@@ -97,6 +97,7 @@ UNTIDY = {
     "1% of genomes off": _seen_through("cyclic-60", lambda f, x, rng: f - 3 * (_chance(x) < 0.01)),
     "5% of genomes NaN": _seen_through("cyclic-60", lambda f, x, rng: math.nan if _chance(x) < 0.05 else f),
     "square root of a sum": _seen_through("nk3-50", lambda f, x, rng: math.sqrt(f)),
+    "a hierarchy behind a wavy curve": _seen_through("hiff-64", lambda f, x, rng: f + 0.9 * math.sin(f)),
     "moderate noise": _seen_through("nk3-50", lambda f, x, rng: f + 0.03 * rng.normal(), 0.05),
     "faint noise": _seen_through("nk3-50", lambda f, x, rng: f + 0.001 * rng.normal(), 5e-3),
     "heavy noise": _seen_through("onemax-50", lambda f, x, rng: f + 3 * rng.normal()),
