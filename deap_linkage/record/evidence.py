@@ -34,6 +34,10 @@ _LEAST_ROWS, _MOST_READ = 12, 50_000
 _REWEIGHTINGS, _MOSTLY = 15, 0.85
 # A number's own effect is a spline with this many pieces. What that misses must not pass for an interaction.
 _PIECES, _LEAST_SHARE_FOR_NUMBERS = 8, 0.02
+# A fit that leaves less than this share of the variance is exact.
+_EXACT = 1e-5
+# Rounding has a deviation of 0.29 steps. With fewer levels than this, a true interaction could pass for it.
+_ROUNDING_ERROR, _LEAST_LEVELS = 1 / 3, 10
 
 
 class Evidence:
@@ -182,6 +186,8 @@ class Evidence:
     @cached_property
     def interactions(self) -> dict[Group, float]:
         """Sets of genes, and the size of their joint effect."""
+        if self._is_a_rounded_sum():
+            return {}
         found = self._by_regression()
         if self.exact is None:
             return found
@@ -193,6 +199,17 @@ class Evidence:
             for g, size in found.items()
             if not is_complete and not covered.issuperset(combinations(g, 2))
         }
+
+    def _is_a_rounded_sum(self) -> bool:
+        """Rounding looks like countless faint interactions. A few true ones would make the regression exact."""
+        levels, regression = np.unique(self.values), self.regression
+        if regression is None or regression.unexplained < _EXACT or len(levels) < _LEAST_LEVELS:
+            return False
+        features, step = self._columns[0](self.rows).astype(float), np.diff(levels).min()
+        if not self.has_room_for_pairs or step < _EXACT * np.ptp(levels):
+            return False
+        errors = Ridge(features, self.values, np.ones(len(features)), 1e-9).predict(features) - self.values
+        return bool(errors.std() < _ROUNDING_ERROR * step)
 
     def _by_regression(self) -> dict[Group, float]:
         if self.regression is None:
@@ -209,7 +226,7 @@ class Evidence:
             for term, size in fit.significant().items():
                 genes = tuple(sorted({gene for feature in term for gene in self._columns[1][feature]}))
                 is_small = (
-                    fit.unexplained > 1e-5
+                    fit.unexplained > _EXACT
                     and numeric[list(genes)].any()
                     and size**2 < _LEAST_SHARE_FOR_NUMBERS * values.var()
                 )
