@@ -22,6 +22,8 @@ _KICKS, _REPAIRS = 0.04, 0.15
 _HOPELESS = 3.0
 # Penalties are taken to dominate where a typical change loses this many times more than a cheap one.
 _STEEP = 10.0
+# A failure, or a change whose square overflows float32, counts as ten times the largest other change.
+_LARGEST_CHANGE = 1e18
 _SHARE, _LEAST_SHARE = 150.0, 0.1
 
 
@@ -37,6 +39,7 @@ class _Effects:
         self._pairs = np.zeros(self._seen_at.shape, np.float32)
         self._doubt = (view.gene_of[self._own, None] != view.gene_of[self._own]).astype(np.float32)
         self._squares, self._weight, self._count = 0.0, 1.0, count
+        self._largest = 0.0
 
     def _hot(self, row: np.ndarray) -> np.ndarray:
         return self._view.one_hot(row[None])[0, self._own].astype(np.float32)
@@ -52,10 +55,10 @@ class _Effects:
     def learn(self, row: np.ndarray, move: int, change: float) -> None:
         """A Kalman filter spreads the surprise over the genes that have changed since the last try."""
         view, hot = self._view, self._hot(row)
-        if not abs(change) < 1e18:
-            change = math.copysign(
-                10 * float(np.abs(self._worth).max()), -1 if math.isnan(change) else change
-            )
+        if abs(change) < _LARGEST_CHANGE:
+            self._largest = max(self._largest, abs(change))
+        else:
+            change = math.copysign(10 * self._largest, -1 if math.isnan(change) else change)
         old = int(view.starts[view.gene_of[move]] + row[view.gene_of[move]])
         worth = self._worth_of(old, hot) + change if view.value_of[move] else -change
         feature = move if view.value_of[move] else old
