@@ -11,12 +11,14 @@ from .untidy import UNTIDY
 
 BUDGET = 20_000
 LISTED = "Guided", "Probing", "Preferences", "Neighbours", "Repair", "Pyramid", "GuidedPyramid", "Regression"
+#: Parts, and the jobs that last long enough for them to act.
 FIELD = {
-    jobs.CHOICES: ("Guided",),
-    jobs.NUMBERS: ("Guided", "Grouping", "Newton", "Decomposition", "Evolution", "Walk"),
-    jobs.FRONTS: ("Tracing",),
-    jobs.ORDERS: ("Recovery",),
+    ("Guided",): (*jobs.CHOICES, "storm", "zip", "kernelridge"),
+    ("Grouping", "Newton", "Decomposition", "Evolution", "Walk"): jobs.NUMBERS[3:],
+    ("Tracing",): ("twotraps", "twonk"),
+    ("Recovery",): ("gr24", "nug20", "depots"),
 }
+FIELD_BUDGET = 2_500
 
 
 def cost(name, dropped, seed):
@@ -55,21 +57,25 @@ def listed(options):
 
 
 def field(options):
-    rows, seeds = [], harness.seeds(options)
-    for names, parts in FIELD.items():
-        names = jobs.available(names)
-        leads = {
-            p: np.array([ours.lead(n, peers.recorded(n), seeds, p, 0.6)[0] for n in names])
-            for p in (None, *parts)
+    """Calls to the better of the two final merits. A search that misses it is charged only its budget."""
+    rows = []
+    for parts, names in FIELD.items():
+        limits = {name: min(FIELD_BUDGET, jobs.make(name, 0).budget) for name in jobs.available(names)}
+        cases = [(name, limit, part) for name, limit in limits.items() for part in (None, *parts)]
+        runs = harness.over_seeds(ours.curve, cases, harness.seeds(options))
+        curves = {
+            (name, part): np.mean([c for c, _ in each], axis=0) for (name, _, part), each in runs.items()
         }
         for part in parts:
-            ratios = leads[None] / leads[part]
-            rows.append(
-                (part, harness.geometric_mean(ratios), f"{names[ratios.argmax()]}: {ratios.max():.2g}")
-            )
-    harness.print_table(
-        "The lead with it against without", ["part", "its kind of job", "needed most by"], rows
-    )
+            ratios = {}
+            for name in limits:
+                merit = max(curves[name, part][-1], curves[name, None][-1])
+                ratios[name] = peers.calls_to(curves[name, part], merit) / peers.calls_to(
+                    curves[name, None], merit
+                )
+            most = max(ratios, key=ratios.get)
+            rows.append((part, harness.geometric_mean(list(ratios.values())), f"{most}: {ratios[most]:.2g}"))
+    harness.print_table("Evaluations without it", ["part", "its field jobs", "needed most by"], rows)
 
 
 if __name__ == "__main__":

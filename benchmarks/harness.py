@@ -84,6 +84,7 @@ def _skip_probing(probing):
 
 _IDLE = {
     None: {"task": lambda _: None, "leads": False},
+    "Guided": {"task": lambda _: None, "leads": property(lambda part: part._context.record.best is None)},
     "Grouping": {"task": _skip_grouping},
     "Probing": {"task": _skip_probing},
 }
