@@ -201,7 +201,7 @@ class Evidence:
         }
 
     def _is_a_rounded_sum(self) -> bool:
-        """Rounding looks like countless faint interactions. A few true ones would make the regression exact."""
+        """Rounding looks like countless faint interactions. A few true ones make the regression exact."""
         levels, regression = np.unique(self.values), self.regression
         if regression is None or regression.unexplained < _EXACT or len(levels) < _LEAST_LEVELS:
             return False
