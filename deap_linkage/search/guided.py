@@ -22,7 +22,9 @@ from .scheduler import Part
 #: A model needs a few rows to start from, and one more for each of the first few numbers.
 FIRST_ROWS = 5
 # Each round of the search for the next row scores this many moves from the best few of the last round.
-_CANDIDATES, _ROUNDS, _BEAM = 96, 4, 3
+_CANDIDATES, _BEAM = 96, 3
+# Among categories a round is the only way to change one more gene, and the model is surer than it should be.
+_ROUNDS, _ROUNDS_FOR_CATEGORIES, _DOUBT_FOR_CATEGORIES = 3, 6, 1.4
 # Most moves start from the best row, and the rest from its runners-up.
 _FROM_THE_BEST, _RUNNERS_UP = 0.9, 5
 # Numbers also get candidates from the whole space, and from a cloud around the best row.
@@ -92,7 +94,8 @@ class Guided(Part):
         self._categories = np.setdiff1d(space.variable, self._numbers)
         self._is_mixed = len(self._numbers) > 0 and len(self._categories) > 0
         window = max(2 * FIRST_ROWS, min(WINDOW, _MOST_CELLS // (1 + len(space.feature_groups))))
-        self._predictor = Predictor(context.record, window, bends=_MILD_BENDS if self._is_mixed else BENDS)
+        bends = _MILD_BENDS if self._is_mixed else BENDS
+        self._predictor = Predictor(context.record, window, bends=bends, peaked=len(self._numbers) == 0)
         near = _LOCAL_ROWS + _LOCAL_ROWS_FOR_A_GENE * len(space.variable)
         self._local = (
             Predictor(context.record, near, _LOCAL_GROWTH)
@@ -170,12 +173,11 @@ class Guided(Part):
 
         # A local model is trusted as far as the nearer half of its rows.
         radius = np.median(distances(predictor.rows)) if is_local else math.inf
+        doubt = _LOCAL_DOUBT if is_local else 1 if has_numbers else _DOUBT_FOR_CATEGORIES
 
         def merit(rows: np.ndarray) -> np.ndarray:
             means, deviations, _ = predictor.predict(rows)
-            merits = expected_improvement(
-                means[:, 0] - mark, deviations[:, 0] * (_LOCAL_DOUBT if is_local else 1)
-            )
+            merits = expected_improvement(means[:, 0] - mark, doubt * deviations[:, 0])
             return np.where(distances(rows) <= radius, merits, -1) if is_local else merits
 
         parents = top[rng.integers(len(top), size=_CANDIDATES) * (rng.random(_CANDIDATES) > _FROM_THE_BEST)]
@@ -186,7 +188,8 @@ class Guided(Part):
             first.append(
                 space.random(_RANDOM_CANDIDATES if len(self._numbers) <= _MOST_EXPLORED else _BEAM, rng)
             )
-        rows, _ = beam_search(space, np.vstack(first), merit, _ROUNDS - has_numbers, rng, _BEAM, _CANDIDATES)
+        rounds = _ROUNDS if has_numbers else _ROUNDS_FOR_CATEGORIES
+        rows, _ = beam_search(space, np.vstack(first), merit, rounds, rng, _BEAM, _CANDIDATES)
         chosen = list(islice(filter(context.is_new, rows), 4 * count - 3))
         return chosen[:1] + [chosen[each] for each in rng.permutation(len(chosen))[: count - 1]]
 

@@ -11,7 +11,7 @@ from ..record.record import Record
 from ..space.base import Space
 from ..surrogates.gaussian_process import GaussianProcess
 from ..surrogates.ridge import Ridge
-from ..surrogates.targets import BENDS, bounded, compressed, penalised
+from ..surrogates.targets import BENDS, bounded, compressed, lifted, penalised
 
 #: A model's cost grows with the cube of its data, so it takes only this many of the nearest evaluations.
 WINDOW = 256
@@ -35,6 +35,7 @@ class Predictor:
     """Its predictions are in units of its own, in which ``values`` holds the window's evaluations.
 
     On a front, rows that were penalised train a model of feasibility, and no model of an objective.
+    ``peaked`` prepares it for a fitness of categories, where most rows may be dead and a few far better.
     """
 
     def __init__(
@@ -43,11 +44,12 @@ class Predictor:
         most: int = WINDOW,
         growth: float = _GROWTH_TO_TUNE,
         bends: Sequence[float] = BENDS,
+        peaked: bool = False,
     ) -> None:
         assert isinstance(record.space, Space)
         self._record, self._space = record, record.space
         self.size, self._is_front = min(most, window_for(self._space)), record.front is not None
-        self._growth, self._bends = growth, bends
+        self._growth, self._bends, self._peaked = growth, bends, peaked
         self.objectives = len(record.weights) if self._is_front else 1
         self._models = [self._model() for _ in range(self.objectives + self._is_front)]
         self._linear: list[Ridge | None] = [None] * self.objectives
@@ -56,7 +58,12 @@ class Predictor:
         self._bend, self._has_cliff = BENDS[0], False
 
     def _model(self) -> GaussianProcess:
-        return GaussianProcess(self._space.feature_groups, self._space.feature_kinds, self._space.kind_priors)
+        space = self._space
+        return GaussianProcess(space.feature_groups, space.feature_kinds, space.kind_priors, self._peaked)
+
+    def _targets(self, values: np.ndarray) -> np.ndarray:
+        targets, _ = compressed(values, self._bend)
+        return lifted(targets) if self._peaked and self._bend == BENDS[0] else targets
 
     @property
     def weights(self) -> np.ndarray:
@@ -96,7 +103,7 @@ class Predictor:
             return
         model, values = self._models[0], scores[places, 0]
         if tunes:
-            model.tune(features, compressed(values, self._bend)[0])
+            model.tune(features, self._targets(values))
         model.condition(features)
         options = {bend: compressed(values, bend) for bend in self._bends}
         self._bend = max(options, key=lambda bend: model.evidence(options[bend][0]) + options[bend][1])
@@ -159,7 +166,7 @@ class Predictor:
         entries = list(map(self._record.get, self._keys))
         places = np.array([-1 if entry is None else entry.place for entry in entries])
         values = np.array([0.0 if each is None else each for each in self._keys.values()])
-        values[places >= 0] = compressed(self._record.table().scores[places[places >= 0], 0], self._bend)[0]
+        values[places >= 0] = self._targets(self._record.table().scores[places[places >= 0], 0])
         self._models[0].observe(values)
         self.values = values[:, None]
 

@@ -16,6 +16,9 @@ _KIND_SPREAD, _GROUP_SPREAD, _NOISE_SPREAD = 1.5, 1.0, 3.0
 _USUAL_NOISE, _LEAST_NOISE = 1e-2, 1e-8
 # The prior mean of the squared distance between two rows of the data. Fitness is mostly smoother than 1.
 _USUAL_DISTANCE = 0.25
+# Tight priors, for a group's weight and for that distance. Without them a few peaks among dead rows pass for
+# a fitness with no pattern at all.
+_TIGHT_GROUP_SPREAD, _TIGHT_DISTANCE_SPREAD = 0.7, 0.5
 # Later fits go on from the last, and need fewer steps.
 _FIRST_STEPS, _LATER_STEPS, _FEW = 20, 8, 60
 _MANY_FEATURES = 200
@@ -52,12 +55,16 @@ def _inverse_factor(kernel: np.ndarray, noise: float) -> np.ndarray:
 class GaussianProcess:
     """``groups`` is each feature's group, ``kinds`` each group's kind, ``offsets`` each kind's log weight."""
 
-    def __init__(self, groups: np.ndarray, kinds: np.ndarray, offsets: Sequence[float]) -> None:
+    def __init__(
+        self, groups: np.ndarray, kinds: np.ndarray, offsets: Sequence[float], tight: bool = False
+    ) -> None:
         self._groups = groups
         self._kinds = kinds
         self._offsets = np.array(offsets, float)
         count = len(offsets)
-        self._spreads = np.repeat([_GROUP_SPREAD, _KIND_SPREAD, _NOISE_SPREAD], [len(kinds), count, 1])
+        group_spread = _TIGHT_GROUP_SPREAD if tight else _GROUP_SPREAD
+        self._distance_precision = tight / _TIGHT_DISTANCE_SPREAD**2
+        self._spreads = np.repeat([group_spread, _KIND_SPREAD, _NOISE_SPREAD], [len(kinds), count, 1])
         #: Each group's and each kind's log weight and the log noise, in deviations from their priors.
         self._parameters = np.zeros(len(self._spreads))
         self._unit, self.is_tuned = 1.0, False
@@ -101,7 +108,7 @@ class GaussianProcess:
         )
         if count < 4 or not np.ptp(values):
             return
-        squared = centred**2
+        squared, variances = centred**2, np.bincount(groups, centred.var(axis=0), len(self._kinds))
 
         def cost(parameters: np.ndarray) -> tuple[float, np.ndarray]:
             weights, noise = self._unpacked(parameters)
@@ -114,10 +121,14 @@ class GaussianProcess:
             mixed = (excess * slope).astype(centred.dtype)
             by_feature = mixed.sum(axis=0) @ squared - np.einsum("ij,ij->j", centred, mixed @ centred)
             by_group = 5 / 6 * np.bincount(groups, by_feature, len(weights)) * weights
+            distances = 2 * weights * variances + 1e-300
+            surplus = math.log(distances.sum() / _USUAL_DISTANCE)
+            by_group += self._distance_precision * surplus * distances / distances.sum()
             by_kind = np.bincount(self._kinds, by_group, len(self._offsets))
             gradient = np.concatenate([by_group, by_kind, [-0.5 * noise * np.trace(excess)]])
             value = count / 2 * math.log(variance) - np.log(factor.diagonal()).sum()
-            return value + parameters @ parameters / 2, gradient * self._spreads + parameters
+            prior = parameters @ parameters + self._distance_precision * surplus**2
+            return value + prior / 2, gradient * self._spreads + parameters
 
         steps = _LATER_STEPS if self.is_tuned and count > _FEW else _FIRST_STEPS
         options = {"maxfun": steps, "maxiter": steps, "ftol": 1e-4}

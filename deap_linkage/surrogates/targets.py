@@ -8,6 +8,8 @@ from ..ranking import HUGE
 _FLOOR = 0.1
 #: Compressions to choose from. A value this many typical gaps below the best is taken by its log.
 BENDS = (100.0, 3.0, 1.0, 0.3, 0.1)
+# Dead rows stay at the bottom under any root, so it is stronger than the mean asks for, within a limit.
+_LIFT, _LEAST_MEAN_HEIGHT = 1.5, 0.05
 # A few levels above a gap may simply be a fitness that moves in large steps.
 _LEVELS_ABOVE_A_CLIFF = 5
 
@@ -33,6 +35,17 @@ def compressed(values: np.ndarray, bend: float) -> tuple[np.ndarray, float]:
     targets = -np.log1p(gaps / (unit := bend * below[len(below) // 2]))
     spread = targets.std()
     return (targets - targets.mean()) / spread, float(targets.sum() - len(values) * np.log(unit * spread))
+
+
+def lifted(targets: np.ndarray) -> np.ndarray:
+    """Where most rows are nearly dead, a root brings out the faint signs of life that lead to a peak."""
+    if not np.ptp(targets):
+        return targets
+    heights = (targets - targets.min()) / np.ptp(targets)
+    # The power that would move the mean height to the middle.
+    power = np.log(0.5) / np.log(np.clip(heights.mean(), _LEAST_MEAN_HEIGHT, 0.5))
+    heights **= power**_LIFT
+    return (heights - heights.mean()) / heights.std()
 
 
 def penalised(scores: np.ndarray) -> np.ndarray:
