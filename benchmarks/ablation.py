@@ -14,7 +14,7 @@ LISTED = "Guided", "Probing", "Preferences", "Neighbours", "Repair", "Pyramid", 
 #: Parts, and the jobs that last long enough for them to act.
 FIELD = {
     ("Guided",): (*jobs.CHOICES, "storm", "zip", "kernelridge"),
-    ("Grouping", "Newton", "Decomposition", "Evolution", "Walk"): jobs.NUMBERS[3:],
+    ("Grouping", "Newton", "Decomposition", "Evolution", "Walk"): (*jobs.NUMBERS[3:], "ripples"),
     ("Tracing",): ("twotraps", "twonk"),
     ("Recovery",): ("gr24", "nug20", "depots"),
 }
@@ -56,8 +56,17 @@ def listed(options):
     harness.print_table(f"Evaluations without it, within {BUDGET:,}", ["part", *sets, "needed most by"], rows)
 
 
+def slowdown(without, whole):
+    """The ratio of their calls to the worse final merit. A curve that ends behind is charged its length."""
+    merit = min(without[-1], whole[-1])
+    calls = [
+        peers.calls_to(own, merit) if peers.calls_to(own, other[-1]) <= len(own) else len(own)
+        for own, other in ((without, whole), (whole, without))
+    ]
+    return calls[0] / calls[1]
+
+
 def field(options):
-    """Calls to the better of the two final merits. A search that misses it is charged only its budget."""
     rows = []
     for parts, names in FIELD.items():
         limits = {name: min(FIELD_BUDGET, jobs.make(name, 0).budget) for name in jobs.available(names)}
@@ -67,12 +76,7 @@ def field(options):
             (name, part): np.mean([c for c, _ in each], axis=0) for (name, _, part), each in runs.items()
         }
         for part in parts:
-            ratios = {}
-            for name in limits:
-                merit = max(curves[name, part][-1], curves[name, None][-1])
-                ratios[name] = peers.calls_to(curves[name, part], merit) / peers.calls_to(
-                    curves[name, None], merit
-                )
+            ratios = {name: slowdown(curves[name, part], curves[name, None]) for name in limits}
             most = max(ratios, key=ratios.get)
             rows.append((part, harness.geometric_mean(list(ratios.values())), f"{most}: {ratios[most]:.2g}"))
     harness.print_table("Evaluations without it", ["part", "its field jobs", "needed most by"], rows)
