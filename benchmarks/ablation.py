@@ -14,7 +14,7 @@ LISTED = "Guided", "Probing", "Preferences", "Neighbours", "Repair", "Pyramid", 
 #: Parts, and the jobs that last long enough for them to act.
 FIELD = {
     ("Guided",): (*jobs.CHOICES, "storm", "zip", "kernelridge"),
-    ("Grouping", "Newton", "Decomposition", "Evolution", "Walk"): (*jobs.NUMBERS[3:], "ripples"),
+    ("Grouping", "Newton", "Decomposition", "Evolution", "Walk"): (*jobs.NUMBERS[3:], "ripples", "plant"),
     ("Tracing",): ("twotraps", "twonk"),
     ("Recovery",): ("gr24", "nug20", "depots"),
 }

@@ -4,7 +4,7 @@ import numpy as np
 
 from .jobs import Choice, Landscape, Order, Pick, Span, Steps, landscape
 
-MORE = "roster", "options", "oscillator", "ripples", "ranking", "coverage", "tradeoff"
+MORE = "roster", "options", "oscillator", "ripples", "plant", "ranking", "coverage", "tradeoff"
 
 
 @landscape
@@ -64,6 +64,18 @@ def ripples(rng):
         return -(z**2 + 3 - 3 * np.cos(2 * np.pi * z)).sum()
 
     return Landscape([Span(-5, 5)] * 16, 4000, score)
+
+
+@landscape
+def plant(rng):
+    """Ten choices of equipment that suit their neighbours or not, and two settings that scale the output."""
+    fits = rng.random((10, 6, 6))
+
+    def score(x):
+        kinds = x[:10].astype(int)
+        return fits[np.arange(10), kinds, np.roll(kinds, 1)].sum() * np.exp(-((x[10:] - 0.3) ** 2).sum())
+
+    return Landscape([Choice(6)] * 10 + [Span(0, 1)] * 2, 2500, score)
 
 
 @landscape
