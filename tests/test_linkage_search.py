@@ -142,7 +142,13 @@ def test_a_drifting_fitness_is_survived():
     assert all(best) and log[-1]["stop"] == "max_evals"
 
 
-@pytest.mark.parametrize("seed", range(2))
+def test_one_small_interaction_is_not_taken_for_rounding():
+    genomes = np.random.default_rng(0).integers(2, size=(600, 30)).tolist()
+    population = evaluated(list(map(List, genomes)), lambda genes: (sum(genes) + genes[3] * genes[7],))
+    assert dl.explain(population).linkage == ((3, 7),)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 11, 12])
 def test_rounding_is_not_reported_as_linkage(seed):
     weights, strategy = np.random.default_rng(seed).uniform(0, 5, 30), dl.LinkageSearch(30, seed=seed)
     run(strategy, lambda genes: round(weights @ genes), 1500)
