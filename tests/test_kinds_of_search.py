@@ -28,10 +28,30 @@ def test_local_optima_are_left_group_by_group():
         return sum((v - 1.3) ** 2 + 10 - 10 * math.cos(2 * math.pi * (v - 1.3)) for v in x)
 
     strategy = dl.LinkageSearch([dl.Real(-5, 5)] * 10)
-    assert (
-        run(strategy, rastrigin, 2000, MinList, target=1e-8)[1][-1]["stop"] == "target"
-        and strategy.linkage == ()
+    # Seeds differ threefold.
+    _, log = run(strategy, rastrigin, 4000, MinList, target=1e-8)
+    assert log[-1]["stop"] == "target" and strategy.linkage == ()
+
+
+def test_a_converged_optimum_is_not_polished_for_ever():
+    points = []
+    run(
+        dl.LinkageSearch([dl.Real(0, 1)]), lambda x: points.append(x[0]) or math.cos(9 * x[0] - 4) - x[0], 200
     )
+    best = min(points, key=lambda x: x - math.cos(9 * x - 4))
+    assert abs(best - (4 - math.asin(1 / 9)) / 9) < 1e-6
+    assert np.mean(np.abs(np.array(points[100:]) - best) < 0.005) < 0.3
+
+
+def test_faint_signs_lead_to_a_peak_among_dead_rows():
+    def calls(seed):
+        factors = np.random.default_rng(seed).permuted(np.tile(np.linspace(0, 1, 20) ** 4, (4, 1)), axis=1)
+        strategy = dl.LinkageSearch([list("ACDEFGHIKLMNPQRSTVWY")] * 4, seed=seed)
+        codes = {letter: code for code, letter in enumerate("ACDEFGHIKLMNPQRSTVWY")}
+        run(strategy, lambda x: factors[range(4), [codes[each] for each in x]].prod(), 300, target=1.0)
+        return strategy.record.count
+
+    assert np.median([calls(seed) for seed in range(5)]) < 150
 
 
 def test_numbers_are_linked_to_the_bits_that_move_them():

@@ -19,6 +19,8 @@ T = TypeVar("T")
 Task = Generator[Sequence[np.ndarray], list[Score], T]
 # A gain is tiny if it is under this share of all that was gained after this share of the run.
 _TINY_GAIN, _EARLY = 0.01, 0.25
+# Reals within this share of their ranges of a smooth optimum have nothing new to show.
+_BASIN = 0.01
 
 
 class Hurried(list):
@@ -47,6 +49,8 @@ class Context:
         self.in_flight: dict[bytes, list] = {}
         #: About how many are evaluated at once.
         self.width = 1
+        #: The latest best row that is known to be a smooth optimum of its reals.
+        self.optimum: np.ndarray | None = None
         #: The count of evaluations and the value at each new best.
         self._bests: list[tuple[int, float]] = []
         self._gained_at = 0
@@ -80,7 +84,14 @@ class Context:
 
     def is_new(self, row: np.ndarray) -> bool:
         key = row.tobytes()
-        return key not in self.in_flight and self.record.cached(key) is None
+        return key not in self.in_flight and self.record.cached(key) is None and not self._is_at_optimum(row)
+
+    def _is_at_optimum(self, row: np.ndarray) -> bool:
+        if self.optimum is None:
+            return False
+        assert isinstance(self.space, ProductSpace)
+        gaps = np.abs(self.space.scale.units(row) - self.space.scale.units(self.optimum))
+        return bool((gaps <= _BASIN * ~self.space.scale.whole).all())
 
     def score(self, row: np.ndarray) -> Task[Score]:
         score = self.recall(row)

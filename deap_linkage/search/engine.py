@@ -16,7 +16,7 @@ from .evolution import Evolution
 from .grouping import Grouping
 from .guided import Guided
 from .neighbours import Neighbours
-from .newton import Newton
+from .newton import Newton, Pairs
 from .preferences import Preferences
 from .probing import Probing
 from .pyramid import GuidedPyramid, Pyramid
@@ -91,15 +91,19 @@ class Engine:
         context = self._context
         self._grouping = grouping = Grouping(context, must_wait, self._hint)
         self._findings["grouping"] = grouping.interactions
-        newton = Newton(
-            context, lambda: grouping.groups is None, lambda: None if grouping.is_dense else grouping.pairs
-        )
+
+        def is_split() -> bool:
+            return grouping.groups is None or len(grouping.groups) > 1
+
+        def pairs() -> Pairs:
+            return None if grouping.is_dense else grouping.pairs
+
         return [
             grouping,
-            newton,
+            Newton(context, lambda: grouping.groups is None, pairs, is_split),
             Decomposition(context, grouping, _parts_for_a_group),
-            Evolution(context, lambda: grouping.groups is None or len(grouping.groups) > 1),
-            Walk(context, lambda: grouping.groups is None or len(grouping.groups) > 1),
+            Evolution(context, is_split),
+            Walk(context, is_split),
         ]
 
     def _tracing_parts(self, must_wait: Callable[[], bool]) -> list[Part]:

@@ -15,7 +15,7 @@ import numpy as np
 from ..indexing import blocks
 from ..linkage import components
 from ..space.product import ProductSpace
-from .context import Context, Task
+from .context import Context, Task, value_of
 from .scheduler import Part
 
 #: The interacting pairs of genes, or None if that may be any.
@@ -37,16 +37,27 @@ _LARGEST_GROUP = 2_000
 _BACKTRACKS, _PATIENCE = 5, 4
 # The sparse update drifts, so second differences are taken again after this many steps.
 _REFRESH = 5
+# A restart is picked among this many of the latest rows. Basins may be this far apart, in units.
+_MOST_READ, _APART = 300, (0.02, 0.3)
 
 
 class Newton(Part):
-    """It descends from each new best row. With none, it starts from a random one, if descents have paid."""
+    """It descends from each new best row. With none, it starts in another basin, if descents have paid."""
 
-    def __init__(self, context: Context, must_wait: Callable[[], bool], pairs: Callable[[], Pairs]) -> None:
+    def __init__(
+        self,
+        context: Context,
+        must_wait: Callable[[], bool],
+        pairs: Callable[[], Pairs],
+        is_split: Callable[[], bool] = bool,
+    ) -> None:
         super().__init__()
         assert isinstance(context.space, ProductSpace)
         self._context, self._space, self._must_wait, self._pairs = context, context.space, must_wait, pairs
+        #: Whether groups are searched apart, and so restarted apart.
+        self._is_split = is_split
         self._ended_at: np.ndarray | None = None
+        self._starts: list[np.ndarray] = []
         #: How many descents in a row have not beaten the best, and how many ended in a smooth optimum.
         self._failures = self._descents = self._converged = 0
 
@@ -69,15 +80,30 @@ class Newton(Part):
             return None
         row, units = context.elite, self._space.scale.units
         if self._ended_at is not None and np.abs(units(row) - units(self._ended_at)).max() < 100 * _WIDE:
-            if not self._converged:
+            if not self._converged or self._is_split():
                 return None
-            row = self._space.canonical(
-                np.where(self._space.scale.whole, row, self._space.random(1, context.rng)[0])
-            )
+            row = self._restart()
         genes = np.intersect1d(
             np.flatnonzero(~self._space.scale.whole & self._space.active(row)), self._space.variable
         )
         return self._descend(row, genes) if len(genes) else None
+
+    def _restart(self) -> np.ndarray:
+        """The best row with no better one and no earlier start nearby (Rinnooy Kan and Timmer 1987)."""
+        from scipy.spatial.distance import cdist
+
+        context, space = self._context, self._space
+        rows, scores = (each[-_MOST_READ:] for each in context.record.table())
+        rows = rows[np.argsort(-scores[:, 0], kind="stable")]
+        rows = rows[(rows == context.elite)[:, space.scale.whole].all(axis=1)]
+        units = space.scale.units(np.vstack([*self._starts[-_MOST_READ:], context.elite, rows]))
+        is_near = cdist(units[-len(rows) :], units, "chebyshev") < np.exp(
+            context.rng.uniform(*np.log(_APART))
+        )
+        is_alone = ~np.tril(is_near, len(units) - len(rows) - 1).any(axis=1)
+        drawn = space.canonical(np.where(space.scale.whole, context.elite, space.random(1, context.rng)[0]))
+        self._starts.append(rows[is_alone.argmax()] if len(rows) and is_alone.any() else drawn)
+        return self._starts[-1]
 
     def _descend(self, row: np.ndarray, genes: np.ndarray) -> Task[None]:
         context, before = self._context, self._context.elite_score
@@ -87,6 +113,8 @@ class Newton(Part):
         gain = context.elite_score[0] - before[0]
         self._failures = 0 if gain > 1e-9 * abs(before[0]) + 1e-9 * descent.gain else self._failures + 1
         self._ended_at = context.elite
+        if is_smooth and descent.value >= value_of(context.elite_score) - 1e-9 * descent.gain:
+            context.optimum = context.elite
 
 
 class _Descent:
@@ -117,7 +145,7 @@ class _Descent:
         for *_, number, a, b in self._pairs:
             self._patterns[number][a, b] = self._patterns[number][b, a] = True
         self._hessians = [np.eye(len(group)) for group in groups]
-        self.gain = 0.0
+        self.gain, self.value = 0.0, -math.inf
 
     def _costs(self, points: np.ndarray) -> Task[np.ndarray]:
         rows = np.tile(self._row, (len(points), 1))
@@ -216,7 +244,7 @@ class _Descent:
         # Steps since all was measured; how far each gene has moved since its slope was; disappointments.
         age, drift, poor = 0, np.zeros(len(x)), 0.0
         while np.isfinite(gradient).all() and all(np.isfinite(each).all() for each in self._hessians):
-            plan, gain = self._planner(x, gradient), 0.0
+            plan, gain, self.value = self._planner(x, gradient), 0.0, -cost
             for _ in range(_BACKTRACKS if age == 0 else 2):
                 step, promise = plan(radius)
                 if promise <= 1e-15 * abs(cost) + _NEGLIGIBLE * self.gain or np.abs(step).max() < 1e-14:
@@ -234,7 +262,8 @@ class _Descent:
                     break
             if not gain > 0:
                 if age == 0:
-                    return bool(promise < 1e-9 * (self.gain + abs(cost)))
+                    is_still = np.abs(plan(_FIRST_RADIUS)[0]).max() < _STILL * wide
+                    return bool(is_still or promise < 1e-9 * (self.gain + abs(cost)))
                 gradient, age, drift = (yield from self._measure(x, cost, wide, every)), 0, 0 * drift
                 continue
             x, cost, age, self.gain = x + step, reached, age + 1, self.gain + gain
