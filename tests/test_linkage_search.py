@@ -142,9 +142,19 @@ def test_a_drifting_fitness_is_survived():
     assert all(best) and log[-1]["stop"] == "max_evals"
 
 
+@pytest.mark.parametrize("noise, lambda_", [(0, 16), (0, 128), (0.3, 1), (0.3, 128)])
+def test_a_run_that_is_cut_short_reports_hardly_any_false_group(noise, lambda_):
+    traps, rng = dl.benchmarks.Traps(12, 5), np.random.default_rng(0)
+    strategy = dl.LinkageSearch(60, lambda_=lambda_, seed=1)
+    run(strategy, lambda genes: traps(genes)[0] + rng.normal(0, noise), 900)
+    assert sum(not any({*group} <= {*block} for block in traps.blocks) for group in strategy.linkage) <= 2
+
+
 def test_one_small_interaction_is_not_taken_for_rounding():
     genomes = np.random.default_rng(0).integers(2, size=(600, 30)).tolist()
-    population = evaluated(list(map(List, genomes)), lambda genes: (sum(genes) + genes[3] * genes[7],))
+    population = evaluated(
+        list(map(List, genomes)), lambda genes: (sum(genes) + genes[3] * genes[7] + all(genes[10:17]),)
+    )
     assert dl.explain(population).linkage == ((3, 7),)
 
 

@@ -17,12 +17,14 @@ from ..ranking import HUGE
 from ..space.base import Space
 from ..space.permutation import NEIGHBOURS, PLACES, PRECEDENCE, PermutationSpace
 from ..space.product import ProductSpace
+from ..space.subset import SubsetSpace
 from ..surrogates.exact import ExactModel
 from ..surrogates.ridge import Ridge
 from ..surrogates.sparse_regression import SparseRegression
 from ..surrogates.survey import best_explored, nearby, survey
 from ..surrogates.targets import bounded, penalised
 from .record import Record
+from .thinning import thinned
 
 #: The chance of reporting an interaction where there is none.
 _FALSE_ALARMS = 0.002
@@ -34,10 +36,14 @@ _LEAST_ROWS, _MOST_READ = 12, 50_000
 _REWEIGHTINGS, _MOSTLY = 15, 0.85
 # A number's own effect is a spline with this many pieces. What that misses must not pass for an interaction.
 _PIECES, _LEAST_SHARE_FOR_NUMBERS = 8, 0.02
+# A fit lacks no term if its errors are within this many times the measured noise.
+_NOISE_MARGIN = 1.5
 # A fit that leaves less than this share of the variance is exact.
 _EXACT = 1e-5
 # Rounding has a deviation of 0.29 steps. With fewer levels than this, a true interaction could pass for it.
 _ROUNDING_ERROR, _LEAST_LEVELS = 1 / 3, 10
+# Interactions that are fitted to rounding leave over this share of its variance.
+_LEFT_BY_ROUNDING = 0.7
 
 
 class Evidence:
@@ -46,6 +52,7 @@ class Evidence:
     def __init__(self, record: Record, objective: int = 0) -> None:
         assert isinstance(record.space, Space)
         self.space, self._record = record.space, record
+        self._noise = float(record.noise[objective])
         rows, scores = record.table()
         (valid,) = (~np.isnan(scores[:, objective])).nonzero()
         self._all = (
@@ -188,47 +195,62 @@ class Evidence:
         """Sets of genes, and the size of their joint effect."""
         if self._is_a_rounded_sum():
             return {}
-        found = self._by_regression()
-        if self.exact is None:
-            return found
-        exact = self._confirmed or {}
+        exact = {} if self.exact is None else self._confirmed or {}
+        if self.exact and np.allclose(
+            self.exact.predict(self.rows), self.values, 1e-6, 1e-6 * self.values.std()
+        ):
+            return exact
         covered = {pair for group in exact for pair in combinations(group, 2)}
-        is_complete = np.allclose(self.exact.predict(self.rows), self.values, 1e-6, 1e-6 * self.values.std())
-        return exact | {
-            g: size
-            for g, size in found.items()
-            if not is_complete and not covered.issuperset(combinations(g, 2))
-        }
+        found = self._by_regression()
+        return exact | {g: size for g, size in found.items() if not covered.issuperset(combinations(g, 2))}
+
+    def _independent_rows(self, regression: SparseRegression) -> np.ndarray:
+        """Close rows share the terms that a fit lacks, and it blames whichever genes they have in common."""
+        space, left = self.space, regression.unexplained
+        is_listed = (
+            not space.numeric.any() if isinstance(space, ProductSpace) else isinstance(space, SubsetSpace)
+        )
+        # Where the exact model falls short, a regression that fits every row has only patched them.
+        is_whole = (
+            self.exact is None and left < _EXACT + (_NOISE_MARGIN * self._noise) ** 2 / self.values.var()
+        )
+        return thinned(space, self.rows) if is_listed and not is_whole else np.ones(len(self.rows), bool)
 
     def _is_a_rounded_sum(self) -> bool:
-        """Rounding looks like countless faint interactions. A few true ones make the regression exact."""
+        """Rounding looks like countless faint interactions. A few true ones remove much of the error."""
         levels, regression = np.unique(self.values), self.regression
-        if regression is None or regression.unexplained < _EXACT or len(levels) < _LEAST_LEVELS:
+        if regression is None or len(levels) < _LEAST_LEVELS:
             return False
         features, step = self._columns[0](self.rows).astype(float), np.diff(levels).min()
         if not self.has_room_for_pairs or step < _EXACT * np.ptp(levels):
             return False
         errors = Ridge(features, self.values, np.ones(len(features)), 1e-9).predict(features) - self.values
-        return bool(errors.std() < _ROUNDING_ERROR * step)
+        left = regression.unexplained * self.values.var()
+        return bool(errors.std() < _ROUNDING_ERROR * step and left > _LEFT_BY_ROUNDING * errors.var())
 
     def _by_regression(self) -> dict[Group, float]:
         if self.regression is None:
             return {}
-        fits, is_in = [self.regression], ~penalised(self.values[:, None])
+        kept = self._independent_rows(self.regression)
+        rows, values = self.rows[kept], self.values[kept]
+        if len(rows) < _LEAST_ROWS or not np.ptp(values):
+            return {}
+        fits = [self.regression if kept.all() else self._fitted(rows, values)]
+        is_in = ~penalised(values[:, None])
         if _LEAST_ROWS <= is_in.sum() < len(is_in):
             # A penalty drowns everything else.
-            fits.append(self._fitted(self.rows[is_in], self.values[is_in]))
+            fits.append(self._fitted(rows[is_in], values[is_in]))
         found: dict[Group, float] = {}
         numeric = (
             self.space.numeric if isinstance(self.space, ProductSpace) else np.zeros(self.space.length, bool)
         )
-        for fit, values in zip(fits, (self.values, self.values[is_in]), strict=False):
+        for fit, fitted in zip(fits, (values, values[is_in]), strict=False):
             for term, size in fit.significant().items():
                 genes = tuple(sorted({gene for feature in term for gene in self._columns[1][feature]}))
                 is_small = (
                     fit.unexplained > _EXACT
                     and numeric[list(genes)].any()
-                    and size**2 < _LEAST_SHARE_FOR_NUMBERS * values.var()
+                    and size**2 < _LEAST_SHARE_FOR_NUMBERS * fitted.var()
                 )
                 if len(genes) > 1 and not is_small:
                     found[genes] = float(np.hypot(found.get(genes, 0.0), size))

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from itertools import combinations
 
 import numpy as np
 
@@ -21,6 +22,8 @@ _Z_TO_KEEP, _Z_WITHIN_A_CLIQUE = 2.3, 2.7
 _Z_WITHOUT_STRAYS, _Z_IF_EXACT = 3.4, 1.5
 # Single precision cannot see a residual below this share of the values' spread.
 _RESOLUTION = 1e-3
+# A term is aliased if one of this many rivals has this squared partial correlation with it.
+_RIVALS, _ALIASED = 8, 0.35
 
 
 class SparseRegression:
@@ -79,7 +82,7 @@ class SparseRegression:
             terms, design = terms + new, np.vstack([design, columns])
             gram = np.block([[gram, across], [across.T, columns @ columns.T]])
         self.terms, self.weights, self.unexplained = terms, weights, min(1.0, error**2)
-        self._state = design, inverse, residual, error
+        self._state, self._fitted_basis = (design, inverse, residual, error), basis
 
     def _newcomers(
         self,
@@ -164,10 +167,25 @@ class SparseRegression:
         )
         sizes = np.abs(self.weights) * self._spread * design.std(axis=1)
         return {
-            term: size
-            for term, size, each in zip(self.terms, sizes.tolist(), z, strict=True)
-            if each > self._strict
+            term: float(sizes[at])
+            for at, term in enumerate(self.terms)
+            if z[at] > self._strict and not (len(term) > 1 and self._is_aliased(term, alone[at]))
         }
+
+    def _is_aliased(self, term: Term, own: np.ndarray) -> bool:
+        """Whether another gene could take the place of one of its own, as when a search changed both at once.
+
+        ``own`` is the part of its column that no other term has.
+        """
+        basis, (design, inverse, *_) = self._fitted_basis, self._state
+        own = own / np.linalg.norm(own)
+        rests = _products(basis, list(combinations(term, len(term) - 1)))
+        shared = (rests * own) @ basis.T * ~np.isin(self._genes, self._genes[list(term)])
+        rest, feature = np.unravel_index(np.argsort(-np.abs(shared), axis=None)[:_RIVALS], shared.shape)
+        rivals = rests[rest] * basis[feature]
+        unexplained = rivals - (rivals @ design.T @ inverse).astype(np.float32) @ design
+        overlaps = shared[rest, feature] ** 2
+        return bool((overlaps > _ALIASED * (overlaps + (unexplained**2).sum(axis=1)) + 1e-3).any())
 
     def held_out_error(self) -> float:
         """The share of the variance that it would miss on an evaluation that was left out."""
