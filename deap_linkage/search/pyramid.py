@@ -23,6 +23,8 @@ _GROWTH_TO_RELEARN = 1.1
 _WORTHWHILE_GAIN_RATE = 0.01
 # A linkage tree needs about this many rows. Until then, climbs start partly from the elite.
 _ROWS_FOR_A_TREE, _KEPT_WHILE_YOUNG = 10, 0.4
+# The guided pyramid's first share, which halves after the cost of this many sweeps.
+_GUIDED_SHARE, _SWEEPS_TO_HALVE = 4.0, 6
 
 
 class _Level:
@@ -140,8 +142,10 @@ class GuidedPyramid(Pyramid):
     It keeps levels of its own, since a wrong model would rob the first of its variety.
     """
 
-    # Its climbs are free, so an evaluation goes several times as far.
-    share = 4.0
+    @property
+    def share(self) -> float:  # type: ignore[override]
+        """High at first, as its climbs are free. If the model is right enough, it succeeds soon."""
+        return _GUIDED_SHARE / (1 + self.spent / (_SWEEPS_TO_HALVE * self.view.move_count))
 
     def task(self) -> Task[None] | None:
         return self._ascend() if self.view.known.model and not self.view.known.model_holds else None
