@@ -19,8 +19,9 @@ T = TypeVar("T")
 Task = Generator[Sequence[np.ndarray], list[Score], T]
 # A gain is tiny if it is under this share of all that was gained after this share of the run.
 _TINY_GAIN, _EARLY = 0.01, 0.25
-# Reals within this share of their ranges of a smooth optimum have nothing new to show.
-_BASIN = 0.01
+# Reals within this share of their ranges of a smooth optimum seldom show anything new. A narrower basin may
+# hide there, so one evaluation in this many may look.
+_BASIN, _OPEN_TURN = 0.01, 4
 
 
 class Hurried(list):
@@ -87,7 +88,9 @@ class Context:
         return key not in self.in_flight and self.record.cached(key) is None and not self._is_at_optimum(row)
 
     def _is_at_optimum(self, row: np.ndarray) -> bool:
-        if self.optimum is None:
+        if self.optimum is None or self.record.count % _OPEN_TURN == 0:
+            return False
+        if value_of(self.elite_score) > value_of(self.recall(self.optimum) or ()):
             return False
         assert isinstance(self.space, ProductSpace)
         gaps = np.abs(self.space.scale.units(row) - self.space.scale.units(self.optimum))

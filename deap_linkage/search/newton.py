@@ -25,6 +25,8 @@ _SHARE_WHILE_GAINING, _SHARE_OTHERWISE = 10.0, 0.15
 # Differences are taken over these distances, in units of a gene's range.
 _WIDE, _FINEST = 1e-5, 1e-9
 _FIRST_RADIUS = 0.3
+# A descent that ended at a kink would end there again from this near.
+_ROUGH_REACH = 1e-3
 # A descent ends when it promises less than this share of what it has gained.
 _NEGLIGIBLE = 1e-20
 # A gene counts as still until it has moved this share of the latest step.
@@ -57,6 +59,8 @@ class Newton(Part):
         #: Whether groups are searched apart, and so restarted apart.
         self._is_split = is_split
         self._ended_at: np.ndarray | None = None
+        #: How far the best row must move from there to be worth another descent.
+        self._reach = _WIDE
         self._starts: list[np.ndarray] = []
         #: How many descents in a row have not beaten the best, and how many ended in a smooth optimum.
         self._failures = self._descents = self._converged = 0
@@ -79,7 +83,7 @@ class Newton(Part):
         ):
             return None
         row, units = context.elite, self._space.scale.units
-        if self._ended_at is not None and np.abs(units(row) - units(self._ended_at)).max() < 100 * _WIDE:
+        if self._ended_at is not None and np.abs(units(row) - units(self._ended_at)).max() < self._reach:
             if not self._converged or self._is_split():
                 return None
             row = self._restart()
@@ -106,15 +110,18 @@ class Newton(Part):
         return self._starts[-1]
 
     def _descend(self, row: np.ndarray, genes: np.ndarray) -> Task[None]:
-        context, before = self._context, self._context.elite_score
+        context, start, before = self._context, self._context.elite, self._context.elite_score
         descent = _Descent(context, row, genes, self._pairs())
         is_smooth = yield from descent.run()
         self._descents, self._converged = self._descents + 1, self._converged + is_smooth
         gain = context.elite_score[0] - before[0]
         self._failures = 0 if gain > 1e-9 * abs(before[0]) + 1e-9 * descent.gain else self._failures + 1
-        self._ended_at = context.elite
-        if is_smooth and descent.value >= value_of(context.elite_score) - 1e-9 * descent.gain:
+        has_the_best = descent.value >= value_of(context.elite_score) - 1e-9 * descent.gain
+        if is_smooth and has_the_best:
             context.optimum = context.elite
+        # A best row that another part found meanwhile has yet to be descended from.
+        self._ended_at = context.elite if has_the_best or not is_smooth else start
+        self._reach = _WIDE if is_smooth else _ROUGH_REACH
 
 
 class _Descent:
