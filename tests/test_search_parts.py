@@ -24,13 +24,13 @@ from deap_linkage.search.preferences import Preferences
 from deap_linkage.search.probing import Probing
 from deap_linkage.search.pyramid import Pyramid
 from deap_linkage.search.regression import Regression
-from deap_linkage.search.repair import Repair
+from deap_linkage.search.repair import Repair, _steepness
 from deap_linkage.search.scheduler import Part, Scheduler
 from deap_linkage.search.view import View
 from deap_linkage.search.walk import Walk
 from deap_linkage.space.declare import declared
 from deap_linkage.surrogates.gaussian_process import GaussianProcess
-from deap_linkage.surrogates.targets import penalised
+from deap_linkage.surrogates.targets import lifted, penalised
 
 TRAPS = dl.benchmarks.Traps(6, 4)
 
@@ -116,6 +116,21 @@ def test_neighbours_exchange_items_at_a_constraint():
     worth = np.random.default_rng(0).random(20)
     best, _ = after_a_climb(20, Neighbours, lambda x: worth @ x - 5 * abs(sum(x) - 5), 1500)
     assert best == pytest.approx(np.sort(worth)[-5:].sum())
+
+
+def test_penalties_are_told_from_other_losses():
+    rng = np.random.default_rng(0)
+    penalties = 5.0 * rng.integers(1, 3, 200)
+    assert _steepness(penalties + rng.uniform(-1, 1, 200)) == 1
+    for losses in penalties, penalties + rng.uniform(0, 0.01, 200), rng.uniform(1, 10, 200), penalties[:0]:
+        assert _steepness(losses) < 0.1
+
+
+def test_a_root_lifts_faint_values_only_where_most_are_dead():
+    even = np.linspace(0, 1, 101)
+    assert np.corrcoef(lifted(even), even)[0, 1] == pytest.approx(1)
+    peaked = lifted(even**10)
+    assert (np.diff(peaked) > 0).all() and np.corrcoef(peaked, even)[0, 1] > 0.99
 
 
 def test_repair_places_eight_queens():

@@ -1,4 +1,4 @@
-"""Further jobs of the same kinds, which played no part in development and need no data."""
+"""Further jobs of the same kinds, which need no data."""
 
 import numpy as np
 

@@ -22,6 +22,8 @@ _KICKS, _REPAIRS = 0.04, 0.15
 _HOPELESS = 3.0
 # Penalties are taken to dominate where a typical change loses this many times more than a cheap one.
 _STEEP = 10.0
+# They also do if this share of the losses lie in a narrow band, which is wider than rounding would make it.
+_BAND, _NARROW_BAND, _FAINT_BAND = 0.25, 0.15, 0.02
 # A failure, or a change whose square overflows float32, counts as ten times the largest other change.
 _LARGEST_CHANGE = 1e18
 _SHARE, _LEAST_SHARE = 150.0, 0.1
@@ -84,6 +86,17 @@ class _Effects:
         return worth[moves] - worth[old], np.sqrt(unit * (variance[moves] + variance[old] + 1e-9)) + 1e-30
 
 
+def _steepness(losses: np.ndarray) -> float:
+    """From 0 to 1: how far penalties outweigh the rest, by what single changes lose at a local optimum."""
+    if len(losses) == 0:
+        return 0.0
+    losses, count = np.sort(losses), int(_BAND * len(losses))
+    cheap, typical = losses[int(_KICKS * len(losses))], losses[len(losses) // 2]
+    # With tight constraints most changes pay one of a few penalties, and differ only by the rest.
+    band = (1 - losses[: len(losses) - count] / losses[count:]).min()
+    return 1.0 if _FAINT_BAND < band < _NARROW_BAND else float(min(1.0, typical / cheap / _STEEP) ** 4)
+
+
 class Repair(Part):
     def __init__(self, view: View) -> None:
         super().__init__()
@@ -121,9 +134,7 @@ class Repair(Part):
             # The climb has paid for these already.
             self._effects = effects = _Effects(view, row)
             losses = value - np.array((yield from self._try(effects, row, value, moves.tolist())))
-            losses = np.sort(losses[(losses > 0) & (losses < math.inf)])
-            ratio = losses[len(losses) // 2] / losses[int(_KICKS * len(losses))] if len(losses) else 0
-            self._steepness = min(1.0, ratio / _STEEP) ** 4
+            self._steepness = _steepness(losses[(losses > 0) & (losses < math.inf)])
         order = np.argsort(
             1e-6 * rng.random(len(moves))
             - (changes := effects.predict(row, moves)[0]) / (np.abs(changes).max() or 1)
