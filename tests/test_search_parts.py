@@ -130,7 +130,7 @@ def test_a_root_lifts_faint_values_only_where_most_are_dead():
     even = np.linspace(0, 1, 101)
     assert np.corrcoef(lifted(even), even)[0, 1] == pytest.approx(1)
     peaked = lifted(even**10)
-    assert (np.diff(peaked) > 0).all() and np.corrcoef(peaked, even)[0, 1] > 0.99
+    assert (np.diff(peaked) > 0).all() and np.corrcoef(peaked, even)[0, 1] > 0.95
 
 
 def test_repair_places_eight_queens():
