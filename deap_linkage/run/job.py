@@ -7,6 +7,8 @@ import pickle
 import time
 from collections.abc import Callable
 from functools import cached_property, lru_cache
+from itertools import repeat
+from operator import length_hint
 from typing import Any
 
 import cloudpickle
@@ -23,12 +25,13 @@ Item = tuple[bytes, Individual]
 
 class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
-        # A creator class travels as its recipe, even after a notebook has given its name to another.
-        return (
-            MetaCreator.__reduce__(value)
-            if isinstance(value, MetaCreator)
-            else super().reducer_override(value)
-        )
+        if isinstance(value, MetaCreator):
+            # A creator class travels as its recipe, even after a notebook has given its name to another.
+            return MetaCreator.__reduce__(value)
+        if type(value) is repeat and length_hint(value, -1) < 0:
+            # DeltaPenalty holds an endless one, and Python 3.14 no longer pickles those.
+            return repeat, (next(value),)
+        return super().reducer_override(value)
 
 
 class Job:
