@@ -57,17 +57,16 @@ def curve(name, limit, dropped, seed):
     return np.pad(job.curve, (0, limit - len(job.curve)), "edge"), seconds
 
 
-def lead(name, rows, seeds, dropped=None, stretch=STRETCH):
+def lead(name, rows, seeds):
     """The lead over these peers' rows, the mean curve, and the CPU seconds for each call.
 
     The search does not know its budget, so short runs are the start of long ones, and are tried first.
     """
     budget = jobs.make(name, 0).budget
     hardest = max(float(row[-2]) for row in rows)
-    for limit in (
-        int(each * budget) for each in (0.15 if budget >= 10_000 else 0.6, 1.5, stretch) if each <= stretch
-    ):
-        (runs,) = harness.over_seeds(curve, [(name, limit, dropped)], seeds).values()
+    for share in 0.15 if budget >= 10_000 else 0.6, 1.5, STRETCH:
+        limit = int(share * budget)
+        (runs,) = harness.over_seeds(curve, [(name, limit, None)], seeds).values()
         mean = np.mean([each for each, _ in runs], axis=0)
         if peers.calls_to(mean, hardest) <= limit:
             break
