@@ -221,9 +221,10 @@ class Evidence:
         levels, regression = np.unique(self.values), self.regression
         if regression is None or len(levels) < _LEAST_LEVELS:
             return False
-        features, step = self._columns[0](self.rows).astype(float), np.diff(levels).min()
+        step = np.diff(levels).min()
         if not self.has_room_for_pairs or step < _EXACT * np.ptp(levels):
             return False
+        features = self._columns[0](self.rows).astype(float)
         errors = Ridge(features, self.values, np.ones(len(features)), 1e-9).predict(features) - self.values
         left = regression.unexplained * self.values.var()
         return bool(errors.std() < _ROUNDING_ERROR * step and left > _LEFT_BY_ROUNDING * errors.var())
