@@ -101,14 +101,15 @@ class GaussianProcess:
         centred, groups, count = self._centred(features)[:, varying], self._groups[varying], len(values)
         if len(varying) == 0:
             return
+        by_column = centred.var(axis=0)
         self._unit = (
             _USUAL_DISTANCE
             * self._roughness
-            / (2 * float(centred.var(axis=0) @ np.exp(self._offsets[self._kinds[groups]])) + 1e-30)
+            / (2 * float(by_column @ np.exp(self._offsets[self._kinds[groups]])) + 1e-30)
         )
         if count < 4 or not np.ptp(values):
             return
-        squared, variances = centred**2, np.bincount(groups, centred.var(axis=0), len(self._kinds))
+        squared, variances = centred**2, np.bincount(groups, by_column, len(self._kinds))
 
         def cost(parameters: np.ndarray) -> tuple[float, np.ndarray]:
             weights, noise = self._unpacked(parameters)
