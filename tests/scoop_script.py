@@ -4,6 +4,7 @@ import os
 import random
 import signal
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -35,6 +36,46 @@ def killed(genes):
     return sum(genes)
 
 
+def late(number):
+    """A worker dies while the origin is busy and most of the batch has not been handed out."""
+    with open("calls", "a") as file:
+        file.write(".")
+    if not scoop.IS_ORIGIN and number >= 100:
+        os.kill(os.getpid(), signal.SIGKILL)
+    time.sleep(0.03)
+    return number
+
+
+def deserts(_):
+    """The worker dies with nothing in hand."""
+    time.sleep(0.02)
+    if not scoop.IS_ORIGIN:
+        threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGKILL)).start()
+    return not scoop.IS_ORIGIN
+
+
+def lose_a_worker(when):
+    chunked = dl.ChunkedMap(futures.map)
+    if when == "busy":
+        batches = [list(range(start, start + 20)) for start in (0, 100, 200)]
+        print("result", [chunked(late, batch) for batch in batches] == batches)
+    else:
+        while not any(chunked(deserts, range(4))):
+            pass
+        time.sleep(1)
+        options = {"executor": futures} if when == "idle-executor" else {"map_": chunked}
+        helpers.run(dl.ECGA(40), sum, 300, **options)
+
+
+def send_every_task_twice():
+    """As after a death, which sends again what living workers hold too."""
+    link = scoop._control.execQueue.socket
+    send = link.sendFuture
+    link.sendFuture = lambda task: (send(task), send(task))
+    numbers = list(range(200))
+    print("result", all(dl.ChunkedMap(futures.map)(int, numbers) == numbers for _ in range(5)))
+
+
 def raises(genes):
     time.sleep(0.01)
     return sum(genes) / scoop.IS_ORIGIN
@@ -61,16 +102,20 @@ def same(plain):
     print("processes", len(set(map_(process, range(60)))))
 
 
-def wait_for_the_worker():
-    while len(set(futures.map(process, range(20)))) < 2:
+def wait_for_the_workers():
+    while len(set(futures.map(process, range(20)))) < scoop.SIZE:
         pass
 
 
 if __name__ == "__main__":
     if scoop.IS_RUNNING:
-        wait_for_the_worker()
+        wait_for_the_workers()
     if sys.argv[1] == "same":
         same(futures.map if scoop.IS_RUNNING else map)
+    elif sys.argv[1] == "twice":
+        send_every_task_twice()
+    elif sys.argv[1] in ("busy", "idle-map", "idle-executor"):
+        lose_a_worker(sys.argv[1])
     else:
         try:
             budget = 2 if sys.argv[1] == "slow" else 300

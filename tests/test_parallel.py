@@ -79,6 +79,21 @@ def test_scoop_survives_a_killed_worker(tmp_path):
     assert (tmp_path / "killed").exists()
 
 
+def test_scoop_repeats_only_what_a_killed_worker_held(tmp_path):
+    assert "result True" in scoop(SCRIPT, "busy", cwd=tmp_path).stdout
+    assert len((tmp_path / "calls").read_text()) == 3 * 20 + 1
+
+
+def test_scoop_answers_once_for_a_task_that_ran_twice(tmp_path):
+    assert "result True" in scoop(SCRIPT, "twice", cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize("way", ["idle-map", "idle-executor"])
+def test_scoop_stops_with_the_cure_when_an_idle_workers_death_ends_its_broker(way, tmp_path):
+    done = scoop(SCRIPT, way, cwd=tmp_path)
+    assert "broker has stopped" in done.stdout + done.stderr
+
+
 def test_scoop_brings_back_a_workers_exception(tmp_path):
     assert "result ZeroDivisionError True" in scoop(SCRIPT, "raises", cwd=tmp_path).stdout
 

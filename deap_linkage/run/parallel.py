@@ -91,14 +91,8 @@ def unordered(map_: Callable) -> Callable | None:
     if isinstance(owner, Executor):
         return partial(_as_completed, owner)
     if scoop is not None and map_ is scoop.map and scoop_pool.is_running():
-        return _scoop_map
+        return scoop_pool.map_as_completed
     return None
-
-
-def _scoop_map(function: Callable, items: Iterable) -> Iterator:
-    scoop = sys.modules["scoop"]
-    scoop_pool.resend_only_after_a_death()
-    return scoop.futures.map_as_completed(partial(scoop_pool.connected, scoop.worker, function), items)
 
 
 def _as_completed(executor: Executor, function: Callable, items: Iterable) -> Iterator:

@@ -1,4 +1,4 @@
-"""SCOOP as a pool, and the mending of its habit of evaluating slow tasks twice.
+"""SCOOP as a pool, and the mending of what it does with slow tasks and dead workers.
 
 SCOOP 0.7.2 has no settings for any of this, so it uses its private names. It is imported only if the user
 has.
@@ -6,10 +6,12 @@ has.
 
 from __future__ import annotations
 
+import math
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from types import SimpleNamespace
 from typing import Any
 
 from .calls import Failure
@@ -17,6 +19,10 @@ from .job import Item, Job, work
 from .pools import Pool, Processes
 
 _POLL_MILLISECONDS = 2
+# Longer than a request to the broker and its answer take.
+_QUIET_MILLISECONDS = 200
+# A broker that lives answers within this even on a crowded machine.
+_PING_SECONDS = 5
 
 
 def is_running() -> bool:
@@ -27,34 +33,55 @@ def _queue() -> Any:
     return sys.modules["scoop._control"].execQueue
 
 
+class _Watch:
+    """Stands in for the check that SCOOP makes while it waits, which sends a task again after 2 s."""
+
+    def __init__(self) -> None:
+        import zmq
+
+        self._link = _queue().socket
+        self._deaths = self._link.direct_socket.get_monitor_socket(zmq.EVENT_DISCONNECTED)
+        self._next_ping = math.inf
+        self._shutdown, self._link.shutdown = self._link.shutdown, self._close
+
+    def __call__(self) -> None:
+        # While the broker still hands out tasks, the lost ones cannot be told from those that wait there.
+        if self._deaths.poll(0) and not self._link._poll(_QUIET_MILLISECONDS):
+            self._deaths.recv_multipart()
+            self._resend()
+            self._next_ping = 0.0
+        if time.monotonic() >= self._next_ping:
+            self._ping()
+
+    def _resend(self) -> None:
+        scoop = sys.modules["scoop"]
+        for task in list(scoop._control.futureDict.values()):
+            if (
+                task.id[0] == scoop.worker
+                and task.greenlet is None
+                and not task._ended()
+                and task not in _queue()
+            ):
+                self._link.sendFuture(task)
+
+    def _ping(self) -> None:
+        """The broker crashes when it serves a dead worker's request, and SCOOP then waits for ever."""
+        self._link.sendStatusRequest(SimpleNamespace(id=None))
+        if not self._link.socket.poll(1000 * _PING_SECONDS):
+            raise RuntimeError(
+                "SCOOP's broker has stopped, as it does when a worker dies between two evaluations. "
+                "Start the program again: with a checkpoint it goes on from here."
+            )
+        self._next_ping = time.monotonic() + _PING_SECONDS
+
+    def _close(self) -> None:
+        self._deaths.close()
+        self._shutdown()
+
+
 def resend_only_after_a_death() -> None:
-    """SCOOP sends a task again once it has waited 2 s for it. Let it do so only when a worker has hung up."""
-    import zmq
-
-    queue = _queue()
-    if "askForPreviousFutures" in vars(queue):
-        return
-    monitor = queue.socket.direct_socket.get_monitor_socket(zmq.EVENT_DISCONNECTED)
-    shutdown = queue.socket.shutdown
-
-    def resend_if_lost() -> None:
-        if monitor.poll(0):
-            monitor.recv_multipart()
-            scoop = sys.modules["scoop"]
-            for task in list(scoop._control.futureDict.values()):
-                if (
-                    task.id[0] == scoop.worker
-                    and task.greenlet is None
-                    and not task._ended()
-                    and task not in queue
-                ):
-                    queue.socket.sendFuture(task)
-
-    def shutdown_with_the_monitor() -> None:
-        monitor.close()
-        shutdown()
-
-    queue.askForPreviousFutures, queue.socket.shutdown = resend_if_lost, shutdown_with_the_monitor
+    if not isinstance(_queue().askForPreviousFutures, _Watch):
+        _queue().askForPreviousFutures = _Watch()
 
 
 def connected(origin: Any, function: Callable, *args: Any) -> Any:
@@ -64,6 +91,18 @@ def connected(origin: Any, function: Callable, *args: Any) -> Any:
         # Connecting happens in the background, and an evaluation may crash at once.
         time.sleep(0.05)
     return function(*args)
+
+
+def map_as_completed(function: Callable, items: Iterable) -> Iterator:
+    """SCOOP's own yields a task that was sent again twice, and then leaves another out."""
+    scoop = sys.modules["scoop"]
+    resend_only_after_a_death()
+    waiting = dict.fromkeys(scoop.futures.submit(connected, scoop.worker, function, item) for item in items)
+    while waiting:
+        for task in scoop.futures.as_completed(list(waiting)):
+            if task in waiting:
+                del waiting[task]
+                yield task.resultValue
 
 
 class Scoop(Pool):
