@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -97,7 +98,9 @@ def map_as_completed(function: Callable, items: Iterable) -> Iterator:
     """SCOOP's own yields a task that was sent again twice, and then leaves another out."""
     scoop = sys.modules["scoop"]
     resend_only_after_a_death()
-    waiting = dict.fromkeys(scoop.futures.submit(connected, scoop.worker, function, item) for item in items)
+    # SCOOP times a function that has a name, and after cheap tasks would keep dear ones from the workers.
+    nameless = partial(connected, scoop.worker, function)
+    waiting = dict.fromkeys(scoop.futures.submit(nameless, item) for item in items)
     while waiting:
         for task in scoop.futures.as_completed(list(waiting)):
             if task in waiting:
