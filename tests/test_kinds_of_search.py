@@ -13,7 +13,10 @@ from benchmarks.field import jobs, ours, peers
 from .helpers import BothList, Counted, MinList, run
 
 
-def test_smooth_blocks_converge_to_full_precision_and_are_reported():
+@pytest.mark.parametrize("seed", [0, 16, 19])
+def test_smooth_blocks_converge_to_full_precision_and_are_reported(seed):
+    """With these seeds a regression on the search's rows sees a group that is not there."""
+    random.seed(seed)
     rng = np.random.default_rng(0)
     blocks, turns = rng.permutation(15).reshape(5, 3), rng.normal(size=(5, 3, 3))
     strategy = dl.LinkageSearch([dl.Real(-5, 5)] * 15)

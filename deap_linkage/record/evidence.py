@@ -258,10 +258,15 @@ class Evidence:
         return found
 
 
-def linkage_in(record: Record, measured: Mapping[Group, float] | None = None) -> Linkage:
-    """The groups in any objective, with those that a search has measured for itself."""
+def linkage_in(
+    record: Record,
+    measured: Mapping[Group, float] | None = None,
+    apart: Callable[[Group], bool] | None = None,
+) -> Linkage:
+    """The groups in any objective, with those that a search has measured and without those it found apart."""
     found = dict(measured or {})
     for objective in range(len(record.weights) if record.entries else 0):
         for group, size in Evidence(record, objective).interactions.items():
-            found[group] = max(size, found.get(group, 0.0))
+            if apart is None or not apart(group):
+                found[group] = max(size, found.get(group, 0.0))
     return Linkage.maximal(found)

@@ -129,6 +129,9 @@ class Engine:
             self.scheduler.parts += self._listed
         self._has_waited = True
 
+    def separates(self, group: Group) -> bool:
+        return "grouping" in self._findings and self._grouping.separates(group)
+
     def findings(self) -> dict[Group, float]:
         """Groups that the parts have measured directly, and their strengths."""
         return {group: size for found in self._findings.values() for group, size in found().items()}

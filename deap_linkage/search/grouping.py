@@ -65,6 +65,12 @@ class Grouping(Part):
         linkage = Linkage.from_pairs(self.pairs)
         return dict(zip(linkage, linkage.strengths, strict=True))
 
+    def separates(self, genes: Group) -> bool:
+        """Whether these lie in groups that add up. Listed genes alone may interact at untried values."""
+        if not self.groups or not self._has_seen_a_sum or not self._space.numeric[list(genes)].any():
+            return False
+        return not any(set(genes).issubset(group) for group in self.groups)
+
     def _joined(self, links: Sequence[Sequence[int]]) -> list[Group]:
         return components(self._space.variable.tolist(), [*self._ties, *links])
 

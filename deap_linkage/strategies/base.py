@@ -78,7 +78,7 @@ class Strategy(ABC):
     def linkage(self) -> Linkage:
         """The genes that the evaluations so far show to interact."""
         if self.started and self._linkage[0] != self.record.count:
-            self._linkage = self.record.count, linkage_in(self.record, self.measured())
+            self._linkage = self.record.count, linkage_in(self.record, self.measured(), self.measured_apart)
         return self._linkage[1].named(self.names)
 
     @property
@@ -175,6 +175,10 @@ class Strategy(ABC):
         if (weights := self._builder[2]) is not None:
             self.start(weights)
         return self._builder[1]
+
+    def measured_apart(self, group: Group) -> bool:
+        """Whether it has measured that these genes do not all interact."""
+        return False
 
     def measured(self) -> dict[Group, float]:
         """Groups that the search has found by experiments of its own, and their strengths."""

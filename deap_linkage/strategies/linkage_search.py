@@ -221,3 +221,6 @@ class LinkageSearch(Strategy):
     def measured(self) -> dict[Group, float]:
         self._mend()
         return self._engine.findings() if self._engine else {}
+
+    def measured_apart(self, group: Group) -> bool:
+        return self._engine is not None and self._engine.separates(group)
