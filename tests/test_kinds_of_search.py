@@ -123,6 +123,19 @@ def test_a_front_behind_a_penalty_and_failures():
     assert len({each.fitness.values for each in front} & set(best.items())) >= 0.9 * len(best)
 
 
+def test_pieces_of_a_front_that_lie_apart_are_found():
+    """The front has three pieces along one of twelve reals, and the last lies beyond a wide gap."""
+
+    def objectives(x):
+        off = np.abs(np.array(x[1:]) - 0.4).sum()
+        bumps = sum(k * math.exp(-(((x[0] - at) / 0.03) ** 2)) for k, at in enumerate((0.1, 0.5, 0.9), 1))
+        return -x[0], off - bumps
+
+    for seed in range(2):
+        pop, _ = run(dl.LinkageSearch([dl.Real(0, 1)] * 12, seed=seed), objectives, 1200, BothList)
+        assert min(each.fitness.values[1] for each in pop) < -2.5
+
+
 def test_growth_of_the_front_counts_against_stall():
     _, log = run(dl.LinkageSearch([dl.Real(0, 1)]), lambda x: (x[0], x[0]), 80, BothList, stall=10)
     assert log[-1]["stop"] == "max_evals" and log[-1]["front"] > 60

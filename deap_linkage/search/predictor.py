@@ -71,6 +71,13 @@ class Predictor:
         return self._models[0].weights
 
     @property
+    def shares(self) -> np.ndarray:
+        """Each feature's share of the weights, summed over the objectives."""
+        return np.sum(
+            [model.weights / model.weights.sum() for model in self._models[: self.objectives]], axis=0
+        )
+
+    @property
     def is_stale(self) -> bool:
         """Whether it is time to ``focus`` again."""
         record = self._record

@@ -11,6 +11,7 @@ from itertools import islice
 import numpy as np
 
 from ..ranking import HUGE, crowding
+from ..space.product import ProductSpace
 from .context import Context, Task
 from .guided import FIRST_ROWS, beam_search
 from .predictor import WINDOW, Predictor
@@ -26,6 +27,8 @@ _SAMPLES = 4
 _EVALUATIONS_FOR_A_PICK, _PICKS = 64, 8
 # Candidates are compared with this many points of the front at most: those nearest the centre.
 _MOST_RIVALS = 60
+# Past the models' window, this share of the searches among numbers leap instead.
+_LEAPS = 0.2
 
 
 def margins(points: np.ndarray, rivals: np.ndarray) -> np.ndarray:
@@ -43,6 +46,7 @@ class Screening(Part):
         super().__init__()
         self._context, self._predictor = context, Predictor(context.record)
         self._queue: list[np.ndarray] = []
+        self._has_numbers = isinstance(context.space, ProductSpace) and context.space.numeric.any()
 
     @property
     def leads(self) -> bool:
@@ -57,6 +61,14 @@ class Screening(Part):
 
     def _try(self, row: np.ndarray) -> Task[None]:
         yield from self._context.score(row)
+
+    def _leaps(self, parents: np.ndarray) -> list[np.ndarray]:
+        """Draws a weighty gene anew. A local model knows nothing of a piece of the front that lies apart."""
+        space, rng = self._context.space, self._context.rng
+        assert isinstance(space, ProductSpace)
+        odds = np.bincount(space.feature_genes, self._predictor.shares, space.length) ** 2
+        genes = rng.choice(space.length, len(parents), p=odds / odds.sum()).tolist()
+        return [space.redrawn(row[None], gene, rng)[0] for row, gene in zip(parents, genes, strict=True)]
 
     def _choose(self) -> list[np.ndarray]:
         context = self._context
@@ -78,6 +90,8 @@ class Screening(Part):
         parents = members[
             np.minimum(rng.integers(len(members), size=_CANDIDATES), rng.integers(reach, size=_CANDIDATES))
         ]
+        if self._has_numbers and context.record.count >= predictor.size > 0 and rng.random() < _LEAPS:
+            return self._leaps(parents[:_PICKS])
         donors = members[rng.integers(len(members), size=_CANDIDATES)]
         is_crossed = rng.random((_CANDIDATES, 1)) < _CROSS * (len(members) > 1)
         first = np.where(is_crossed, space.cross(parents, donors, rng), space.neighbours(parents, rng))
