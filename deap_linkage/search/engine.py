@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -29,8 +30,8 @@ from .tracing import Tracing
 from .view import View
 from .walk import Walk
 
-# Fewer listed genes than this beside numbers are left to the model and the groups.
-_LEAST_LISTED_GENES = 12
+# Listed genes beside numbers are left to the model and the groups, unless they hold this many bits.
+_LEAST_LISTED_BITS = 12
 # The listed genes are searched afresh, with the numbers as they are by then, once the run has grown so much.
 _GROWTH_TO_RENEW = 4
 
@@ -58,9 +59,15 @@ class Engine:
                 parts += self._number_parts(lambda: guided.leads)
             if space.listed.all():
                 parts += self._listed_parts(View(context), lambda: guided.leads or self._numbers_go_first())
-            elif np.count_nonzero(~space.numeric & (space.sizes > 1)) >= _LEAST_LISTED_GENES:
+            elif self._bits(space.variable) >= _LEAST_LISTED_BITS:
                 self._renew_at = 0
             parts.append(guided)
+
+    def _bits(self, genes: Iterable[int]) -> float:
+        """How much there is to choose among those of these genes that are not searched as numbers."""
+        space = self._context.space
+        assert isinstance(space, ProductSpace)
+        return sum(math.log2(space.sizes[gene]) for gene in genes if not space.numeric[gene])
 
     def _numbers_go_first(self) -> bool:
         """Long lists of numbers may be only labels. Trying each value is dear, so it comes late."""
@@ -121,7 +128,7 @@ class Engine:
         self._renew_at = _GROWTH_TO_RENEW * context.record.count
         self.scheduler.parts = [part for part in self.scheduler.parts if part not in self._listed]
         # Where the groups are small, their own searches go first.
-        if self._has_waited or max(map(len, self._grouping.groups or [()])) >= _LEAST_LISTED_GENES:
+        if self._has_waited or max(map(self._bits, self._grouping.groups or [()])) >= _LEAST_LISTED_BITS:
             view = View(context, context.elite)
             self._listed = [*self._listed_parts(view, lambda: False), _Transfer(view)]
             for part in self._listed:
