@@ -37,13 +37,15 @@ def test_local_optima_are_left_group_by_group():
 
 
 def test_a_converged_optimum_is_not_polished_for_ever():
-    points = []
-    run(
-        dl.LinkageSearch([dl.Real(0, 1)]), lambda x: points.append(x[0]) or math.cos(9 * x[0] - 4) - x[0], 200
-    )
-    best = min(points, key=lambda x: x - math.cos(9 * x - 4))
-    assert abs(best - (4 - math.asin(1 / 9)) / 9) < 1e-6
-    assert np.mean(np.abs(np.array(points[100:]) - best) < 0.005) < 0.4
+    shares = []
+    for seed in range(4):
+        points = []
+        strategy = dl.LinkageSearch([dl.Real(0, 1)], seed=seed)
+        run(strategy, lambda x, seen=points: seen.append(x[0]) or math.cos(9 * x[0] - 4) - x[0], 200)
+        best = min(points, key=lambda x: x - math.cos(9 * x - 4))
+        assert abs(best - (4 - math.asin(1 / 9)) / 9) < 1e-6
+        shares.append(np.mean(np.abs(np.array(points[100:]) - best) < 0.005))
+    assert np.mean(shares) < 0.4
 
 
 @pytest.mark.parametrize("seed", [1, 2, 6])
@@ -53,6 +55,35 @@ def test_a_better_basin_right_beside_an_optimum_is_descended(seed):
 
     _, log = run(dl.LinkageSearch([dl.Real(-500, 500)], seed=seed), rastrigin, 2000, MinList, target=1e-8)
     assert log[-1]["stop"] == "target"
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("cliff", [0, 100])
+def test_an_optimum_between_curved_constraints_is_reached(cliff, seed):
+    """The largest box in a ball, with its first side no longer than half of the second."""
+
+    def cost(x):
+        broken = max(0, np.dot(x, x) - 1) + max(0, 2 * x[0] - x[1])
+        return -np.prod(x) + 20 * broken + cliff * (broken > 0)
+
+    pop, _ = run(dl.LinkageSearch([dl.Real(0, 1)] * 4, seed=seed), cost, 500, MinList)
+    assert -pop[0].fitness.values[0] == pytest.approx(0.05, rel=5e-3)
+
+
+def test_a_few_genes_of_many_values_beside_reals_are_solved_exactly():
+    fits = np.random.default_rng(1).random((8, 6, 6))
+    fits[:, 0, 0] = 1
+
+    def output(x):
+        return fits[range(8), x[:8], np.roll(x[:8], 1)].sum() * math.exp(
+            -((x[8] - 0.3) ** 2) - (x[9] - 0.6) ** 2
+        )
+
+    for seed in range(3):
+        _, log = run(
+            dl.LinkageSearch([range(6)] * 8 + [dl.Real(0, 1)] * 2, seed=seed), output, 1100, target=7.999
+        )
+        assert log[-1]["stop"] == "target"
 
 
 def test_faint_signs_lead_to_a_peak_among_dead_rows():

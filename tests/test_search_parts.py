@@ -211,9 +211,9 @@ def test_evolution_follows_a_kink():
             context,
             [Evolution(context, never)],
             lambda x: -abs(x[0] - x[1]) * 9 - abs(x[1] - 1) - abs(x[2]),
-            1500,
+            400,
         )
-        > -1e-3
+        > -1e-4
     )
 
 

@@ -109,7 +109,7 @@ class Engine:
             grouping,
             Newton(context, lambda: grouping.groups is None, pairs, is_split),
             Decomposition(context, grouping, _parts_for_a_group),
-            Evolution(context, is_split),
+            Evolution(context, lambda: is_split() and not must_wait()),
             Walk(context, is_split),
         ]
 
@@ -148,7 +148,7 @@ def _parts_for_a_group(context: Context) -> list[Part]:
     guided = Guided(context)
     return [
         Newton(context, lambda: guided.leads, lambda: None),
-        Evolution(context, lambda: guided.leads),
+        Evolution(context),
         Walk(context, lambda: guided.leads),
         guided,
     ]

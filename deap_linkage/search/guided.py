@@ -116,11 +116,10 @@ class Guided(Part):
     @property
     def share(self) -> float:
         """Past its window it sees less and less of the record, and costs far more time than other parts."""
-        return (
-            math.inf
-            if self.leads
-            else _SHARE * min(1, (self._predictor.size + 1) / (self._context.record.count + 1)) ** 3
-        )
+        # Among numbers, CMA-ES may compete with it while the others wait.
+        if self.leads and not self._space.numeric.any():
+            return math.inf
+        return _SHARE * min(1, (self._predictor.size + 1) / (self._context.record.count + 1)) ** 3
 
     def task(self) -> Task[None] | None:
         context = self._context

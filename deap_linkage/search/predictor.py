@@ -31,6 +31,12 @@ def window_for(space: Space) -> int:
     return size if size >= _LEAST_WINDOW and len(space.feature_groups) else 0
 
 
+def likeliest_bend(model: GaussianProcess, values: np.ndarray, bends: Sequence[float]) -> float:
+    """The compression under which these values, at the model's points, are most probable."""
+    options = {bend: compressed(values, bend) for bend in bends}
+    return max(options, key=lambda bend: model.evidence(options[bend][0]) + options[bend][1])
+
+
 class Predictor:
     """Its predictions are in units of its own, in which ``values`` holds the window's evaluations.
 
@@ -112,8 +118,7 @@ class Predictor:
         if tunes:
             model.tune(features, self._targets(values))
         model.condition(features)
-        options = {bend: compressed(values, bend) for bend in self._bends}
-        self._bend = max(options, key=lambda bend: model.evidence(options[bend][0]) + options[bend][1])
+        self._bend = likeliest_bend(model, values, self._bends)
         self._observe()
 
     def _focus_on_front(self, features: np.ndarray, scores: np.ndarray, tunes: bool) -> None:

@@ -37,6 +37,14 @@ def compressed(values: np.ndarray, bend: float) -> tuple[np.ndarray, float]:
     return (targets - targets.mean()) / spread, float(targets.sum() - len(values) * np.log(unit * spread))
 
 
+def normal_scores(values: np.ndarray) -> np.ndarray:
+    """Targets that keep only the order of the values."""
+    from scipy.special import ndtri
+
+    levels, places = np.unique(bounded(values), return_inverse=True)
+    return ndtri((places + 0.5) / len(levels))
+
+
 def lifted(targets: np.ndarray) -> np.ndarray:
     """Where most rows are nearly dead, a root brings out the faint signs of life that lead to a peak."""
     if not np.ptp(targets):
