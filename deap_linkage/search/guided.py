@@ -20,7 +20,7 @@ from .predictor import WINDOW, Predictor
 from .scheduler import Part
 
 #: A model needs a few rows to start from, and one more for each of the first few numbers.
-FIRST_ROWS = 5
+FIRST_ROWS, _FIRST_ROWS_FOR_NUMBERS = 5, 2
 # Each round of the search for the next row scores this many moves from the best few of the last round.
 _CANDIDATES, _BEAM = 96, 3
 # Among categories a round is the only way to change one more gene, and the model is surer than it should be.
@@ -41,11 +41,13 @@ _PATIENCE = 4
 # this much, and trusts its doubt this little.
 _LOCAL_SHARE, _LOCAL_ROWS, _LOCAL_ROWS_FOR_A_GENE, _LOCAL_GROWTH, _LOCAL_DOUBT = 0.7, 10, 4, 1.08, 0.35
 # Once gains have stopped, up to this share of the rows explore, and the local model is used that much less.
-_MOST_EXPLORING = 0.5
+_MOST_EXPLORING = 0.7
 # Half of that is reached after this many times a row's neighbours: soon, if there are categories to explore.
 _STALL, _STALL_IF_MIXED = 1.0, 0.1
 # An exploring row takes its numbers from the best quarter of this many random settings.
 _SETTINGS = 128
+# Which numbers matter shows sooner if the model is tuned each time the record has grown this much.
+_GROWTH_FOR_NUMBERS = 1.06
 # Categories are compared across distant regions, which stronger compressions of the fitness would level.
 _MILD_BENDS = BENDS[:2]
 # With many in flight, one search gives a row for each this many of them.
@@ -94,8 +96,11 @@ class Guided(Part):
         self._categories = np.setdiff1d(space.variable, self._numbers)
         self._is_mixed = len(self._numbers) > 0 and len(self._categories) > 0
         window = max(2 * FIRST_ROWS, min(WINDOW, _MOST_CELLS // (1 + len(space.feature_groups))))
-        bends = _MILD_BENDS if self._is_mixed else BENDS
-        self._predictor = Predictor(context.record, window, bends=bends, peaked=len(self._numbers) == 0)
+        self._predictor = (
+            Predictor(context.record, window, _GROWTH_FOR_NUMBERS, _MILD_BENDS if self._is_mixed else BENDS)
+            if len(self._numbers)
+            else Predictor(context.record, window, peaked=True)
+        )
         near = _LOCAL_ROWS + _LOCAL_ROWS_FOR_A_GENE * len(space.variable)
         self._local = (
             Predictor(context.record, near, _LOCAL_GROWTH)
@@ -103,7 +108,7 @@ class Guided(Part):
             else None
         )
         self._queue: list[np.ndarray] = []
-        self._design_size = FIRST_ROWS + min(len(self._numbers), FIRST_ROWS)
+        self._design_size = FIRST_ROWS + min(len(self._numbers), _FIRST_ROWS_FOR_NUMBERS)
         self._design: list[np.ndarray] = []
 
     @property
