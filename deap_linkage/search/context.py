@@ -83,7 +83,8 @@ class Context:
         entry = self.record.cached(row.tobytes())
         return None if entry is None else entry.score
 
-    def is_new(self, row: np.ndarray) -> bool:
+    def is_worth_trying(self, row: np.ndarray) -> bool:
+        """Whether it is new, and not right beside an optimum that has converged."""
         key = row.tobytes()
         return key not in self.in_flight and self.record.cached(key) is None and not self._is_at_optimum(row)
 

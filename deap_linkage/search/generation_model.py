@@ -88,7 +88,7 @@ class GenerationModel:
         means, deviations = model.predict(fresh)
         count = max(_LEAST_EVALUATED, len(rows) // _POINTS_FOR_AN_EVALUATION, context.width)
         order = np.argsort(-means - _HOPE * deviations).tolist()
-        chosen = list(islice((at for at in order if context.is_new(rows[at])), count))
+        chosen = list(islice((at for at in order if context.is_worth_trying(rows[at])), count))
         if evaluated := (yield from context.scores(rows[chosen])):
             model.extend(fresh[chosen])
             model.observe(seen := targets(np.concatenate([values, list(map(value_of, evaluated))])))

@@ -194,7 +194,7 @@ class Guided(Part):
             )
         rounds = _ROUNDS if has_numbers else _ROUNDS_FOR_CATEGORIES
         rows, _ = beam_search(space, np.vstack(first), merit, rounds, rng, _BEAM, _CANDIDATES)
-        chosen = list(islice(filter(context.is_new, rows), 4 * count - 3))
+        chosen = list(islice(filter(context.is_worth_trying, rows), 4 * count - 3))
         return chosen[:1] + [chosen[each] for each in rng.permutation(len(chosen))[: count - 1]]
 
     def _cloud(self, centre: np.ndarray, predictor: Predictor, count: int) -> np.ndarray:

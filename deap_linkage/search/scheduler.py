@@ -160,6 +160,6 @@ class Scheduler:
         """When no part has anything new, try a random row. In a space nearly covered, go through the rest."""
         context = self._context
         for _ in range(_TRIES_FOR_A_NEW_ROW):
-            if context.is_new(row := context.space.random(1, context.rng)[0]):
+            if context.is_worth_trying(row := context.space.random(1, context.rng)[0]):
                 return row
-        return next(filter(context.is_new, self._every_row), row)
+        return next(filter(context.is_worth_trying, self._every_row), row)

@@ -115,7 +115,7 @@ class Screening(Part):
         count = max(
             min(_PICKS, 1 + context.record.count // _EVALUATIONS_FOR_A_PICK), len(context.in_flight) // 4
         )
-        rows = space.rows([row.tobytes() for row in islice(filter(context.is_new, rows), 8 * count)])
+        rows = space.rows([row.tobytes() for row in islice(filter(context.is_worth_trying, rows), 8 * count)])
         if len(rows) == 0:
             return []
         if context.in_flight:

@@ -135,7 +135,7 @@ class Walk(Part):
             ]
         )
         fresh = context.rng.permutation(
-            list({row.tobytes(): at for at, row in enumerate(rows) if context.is_new(row)}.values())
+            list({row.tobytes(): at for at, row in enumerate(rows) if context.is_worth_trying(row)}.values())
         ).astype(np.intp)
         if isinstance(space, ItemSpace):
             # A move that lost much mostly does so again, though other items have moved since.
