@@ -102,6 +102,10 @@ class Engine:
         def is_split() -> bool:
             return grouping.groups is None or len(grouping.groups) > 1
 
+        def evolution_waits() -> bool:
+            """It competes with the opening's model, unless noise favours that one's wider view."""
+            return context.record.race is not None if must_wait() else is_split()
+
         def pairs() -> Pairs:
             return None if grouping.is_dense else grouping.pairs
 
@@ -109,7 +113,7 @@ class Engine:
             grouping,
             Newton(context, lambda: grouping.groups is None, pairs, is_split),
             Decomposition(context, grouping, _parts_for_a_group),
-            Evolution(context, lambda: is_split() and not must_wait()),
+            Evolution(context, evolution_waits),
             Walk(context, is_split),
         ]
 

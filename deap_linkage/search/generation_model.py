@@ -18,6 +18,8 @@ from .predictor import likeliest_bend
 
 # It holds the nearest evaluations: a few, and a few more for each number.
 _ROWS, _ROWS_FOR_A_NUMBER = 10, 6
+# Under noise it holds this many times as many, as far as time allows.
+_MORE_UNDER_NOISE, _MOST_UNDER_NOISE = 3, 150
 # They are sought among this many of the latest, or as many as have this many cells.
 _MOST_READ, _MOST_CELLS = 1_000, 250_000
 # One point in this many is evaluated, and at least a few.
@@ -67,6 +69,8 @@ class GenerationModel:
             return np.hstack([offsets @ axes, _MISMATCH * (some[:, others] != rows[0, others])])
 
         size = rows_to_model(len(genes))
+        if context.record.race is not None:
+            size = max(size, min(_MOST_UNDER_NOISE, _MORE_UNDER_NOISE * size))
         read = max(size, min(_MOST_READ, _MOST_CELLS // context.space.length))
         known, scores = (each[-read:] for each in context.record.table())
         known, fresh = features(known), features(rows)
