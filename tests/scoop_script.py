@@ -13,6 +13,7 @@ from deap import algorithms, tools
 from scoop import futures
 
 import deap_linkage as dl
+from deap_linkage.run import scoop_pool
 from tests import helpers
 
 TRAPS = dl.benchmarks.Traps(5, 4)
@@ -107,7 +108,23 @@ def wait_for_the_workers():
         pass
 
 
-if __name__ == "__main__":
+def die_before_the_first_task():
+    while not getattr(scoop._control.execQueue, "lastStatus", 0):
+        time.sleep(0.05)
+    time.sleep(0.5)
+    Path("gone").touch()
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+if "idle-unused" in sys.argv and not scoop.IS_ORIGIN:
+    threading.Thread(target=die_before_the_first_task, daemon=True).start()
+elif __name__ == "__main__" and sys.argv[1] == "idle-unused":
+    scoop_pool._PATIENCE = 2
+    while not Path("gone").exists():
+        time.sleep(0.05)
+    time.sleep(1)
+    helpers.run(dl.ECGA(40), sum, 300, executor=futures)
+elif __name__ == "__main__":
     if scoop.IS_RUNNING:
         wait_for_the_workers()
     if sys.argv[1] == "same":

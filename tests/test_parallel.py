@@ -88,7 +88,7 @@ def test_scoop_answers_once_for_a_task_that_ran_twice(tmp_path):
     assert "result True" in scoop(SCRIPT, "twice", cwd=tmp_path).stdout
 
 
-@pytest.mark.parametrize("way", ["idle-map", "idle-executor"])
+@pytest.mark.parametrize("way", ["idle-map", "idle-executor", "idle-unused"])
 def test_scoop_stops_with_the_cure_when_an_idle_workers_death_ends_its_broker(way, tmp_path):
     done = scoop(SCRIPT, way, cwd=tmp_path)
     assert "broker has stopped" in done.stdout + done.stderr

@@ -6,7 +6,6 @@ has.
 
 from __future__ import annotations
 
-import math
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -22,8 +21,8 @@ from .pools import Pool, Processes
 _POLL_MILLISECONDS = 2
 # Longer than a request to the broker and its answer take.
 _QUIET_MILLISECONDS = 200
-# A broker that lives answers within this even on a crowded machine.
-_PING_SECONDS = 5
+# The broker is pinged this often. Its silence is borne for long, unless a death explains it.
+_PING_SECONDS, _PATIENCE, _PATIENCE_AFTER_A_DEATH = 2, 120, 5
 
 
 def is_running() -> bool:
@@ -42,15 +41,15 @@ class _Watch:
 
         self._link = _queue().socket
         self._deaths = self._link.direct_socket.get_monitor_socket(zmq.EVENT_DISCONNECTED)
-        self._next_ping = math.inf
+        self._next_ping, self._patience = time.monotonic() + _PING_SECONDS, _PATIENCE
         self._shutdown, self._link.shutdown = self._link.shutdown, self._close
 
-    def __call__(self) -> None:
+    def __call__(self, has_backlog: bool = True) -> None:
         # While the broker still hands out tasks, the lost ones cannot be told from those that wait there.
-        if self._deaths.poll(0) and not self._link._poll(_QUIET_MILLISECONDS):
+        if self._deaths.poll(0) and not (has_backlog and self._link._poll(_QUIET_MILLISECONDS)):
             self._deaths.recv_multipart()
             self._resend()
-            self._next_ping = 0.0
+            self._patience = _PATIENCE_AFTER_A_DEATH
         if time.monotonic() >= self._next_ping:
             self._ping()
 
@@ -68,7 +67,7 @@ class _Watch:
     def _ping(self) -> None:
         """The broker crashes when it serves a dead worker's request, and SCOOP then waits for ever."""
         self._link.sendStatusRequest(SimpleNamespace(id=None))
-        if not self._link.socket.poll(1000 * _PING_SECONDS):
+        if not self._link.socket.poll(1000 * self._patience):
             raise RuntimeError(
                 "SCOOP's broker has stopped, as it does when a worker dies between two evaluations. "
                 "Start the program again: with a checkpoint it goes on from here."
@@ -141,7 +140,7 @@ class Scoop(Pool):
         queue.socket._poll(_POLL_MILLISECONDS)
         queue.updateQueue()
         queue.flush()
-        queue.askForPreviousFutures()
+        queue.askForPreviousFutures(has_backlog=False)
         for future, task in list(self._remote.items()):
             if task._ended():
                 del self._remote[future]
