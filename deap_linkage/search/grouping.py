@@ -47,7 +47,7 @@ class Grouping(Part):
         #: Whether so many genes interact that they were not listed.
         self.is_dense = False
         self._ties = [(each.gene, each.parent) for each in self._space.conditions]
-        self._has_seen_a_sum = self._is_due = False
+        self._has_seen_a_sum = self._is_due = self._may_have_missed = False
 
     def task(self) -> Task[None] | None:
         if self.running or self._must_wait() or (self.groups is not None and not self._is_due):
@@ -56,7 +56,7 @@ class Grouping(Part):
 
     def doubt(self) -> None:
         """Groups that were taken for separate have not added up."""
-        self._is_due = True
+        self._is_due = self._may_have_missed = True
 
     def interactions(self) -> dict[Group, float]:
         """On a rough fitness nothing adds up, and that is no evidence."""
@@ -66,10 +66,11 @@ class Grouping(Part):
         return dict(zip(linkage, linkage.strengths, strict=True))
 
     def separates(self, genes: Group) -> bool:
-        """Whether these lie in groups that add up. Listed genes alone may interact at untried values."""
-        if not self.groups or not self._has_seen_a_sum or not self._space.numeric[list(genes)].any():
+        """Whether their numbers lie in groups that add up. A listed gene may interact at untried values."""
+        if not self.groups or not self._has_seen_a_sum or self._may_have_missed:
             return False
-        return not any(set(genes).issubset(group) for group in self.groups)
+        numbers = {gene for gene in genes if self._space.numeric[gene]}
+        return not any(numbers.issubset(group) for group in self.groups)
 
     def _joined(self, links: Sequence[Sequence[int]]) -> list[Group]:
         return components(self._space.variable.tolist(), [*self._ties, *links])
@@ -125,6 +126,7 @@ class Grouping(Part):
             errors = np.nan_to_num(_ROUNDING * np.abs(table).sum(axis=1)) + rough
             sizes = table @ [1, -1, -1, 1]
             self._has_seen_a_sum |= bool(((np.abs(sizes) <= errors) & (np.ptp(table, axis=1) > errors)).any())
+            self._may_have_missed |= bool(np.isnan(sizes).any())
             return np.where(np.abs(sizes) > errors, sizes, 0.0), errors
 
         if len(units) > 2 * _SAMPLED_PAIRS:
