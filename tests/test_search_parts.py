@@ -30,7 +30,7 @@ from deap_linkage.search.view import View
 from deap_linkage.search.walk import Walk
 from deap_linkage.space.declare import declared
 from deap_linkage.surrogates.gaussian_process import GaussianProcess
-from deap_linkage.surrogates.targets import lifted, penalised
+from deap_linkage.surrogates.targets import BENDS, compressed, lifted, penalised
 
 TRAPS = dl.benchmarks.Traps(6, 4)
 
@@ -288,3 +288,10 @@ def test_the_process_learns_which_features_matter_and_extends_exactly():
 def test_a_cliff_is_told_from_large_steps():
     assert penalised(np.array([[-900, -950, math.nan, *range(10)]]).T).tolist() == [True] * 3 + [False] * 10
     assert not penalised(np.array([[0, 0, 100, 101, 100]]).T).any()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("bend", BENDS)
+def test_values_that_underflow_still_give_finite_targets(bend):
+    targets, jacobian = compressed(-np.array([0, 5e-324, 5e-324, 5e-324, 1e-320, 1.0, 1.0]), bend)
+    assert np.isfinite([*targets, jacobian]).all() and targets.argmax() == 0

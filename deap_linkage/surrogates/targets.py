@@ -32,16 +32,19 @@ def compressed(values: np.ndarray, bend: float) -> tuple[np.ndarray, float]:
     if not gaps.any():
         return gaps, 0.0
     below = np.sort(gaps[gaps > 0])
-    targets = -np.log1p(gaps / (unit := bend * below[len(below) // 2]))
+    unit = max(bend * below[len(below) // 2], below[-1] / HUGE, np.finfo(float).tiny)
+    targets = -np.log1p(gaps / unit)
     spread = targets.std()
-    return (targets - targets.mean()) / spread, float(targets.sum() - len(values) * np.log(unit * spread))
+    return (targets - targets.mean()) / spread, float(
+        targets.sum() - len(values) * (np.log(unit) + np.log(spread))
+    )
 
 
-def normal_scores(values: np.ndarray) -> np.ndarray:
-    """Targets that keep only the order of the values."""
+def normal_scores(ranks: np.ndarray) -> np.ndarray:
+    """Targets that keep only an order."""
     from scipy.special import ndtri
 
-    levels, places = np.unique(bounded(values), return_inverse=True)
+    levels, places = np.unique(ranks, return_inverse=True)
     return ndtri((places + 0.5) / len(levels))
 
 
