@@ -71,6 +71,23 @@ def test_an_optimum_between_curved_constraints_is_reached(cliff):
     assert statistics.median(map(cost, bests)) == pytest.approx(-0.05, rel=5e-3)
 
 
+def test_the_second_objective_is_searched_where_the_first_ties():
+    def objectives(x):
+        return -max(0, sum(x) - 8), np.abs(np.cumsum(x) - 1).sum()
+
+    bests = [
+        run(dl.LinkageSearch([dl.Real(-5, 5)] * 4, seed=seed, pareto=False), objectives, 700, BothList)[0][0]
+        for seed in range(3)
+    ]
+    assert statistics.median(each.fitness.values[1] for each in bests) < 0.01
+
+
+def test_a_number_that_interacts_with_one_value_of_a_category_is_reported():
+    strategy = dl.LinkageSearch([list("abcdefgh")] + [dl.Real(-1, 1)] * 3, seed=2)
+    run(strategy, lambda x: sum(v * v for v in x[1:]) + (x[0] == "c") * (3 * x[1] + 1), 300, MinList)
+    assert strategy.linkage == dl.Linkage([(0, 1)])
+
+
 def test_a_few_genes_of_many_values_beside_reals_are_solved_exactly():
     fits = np.random.default_rng(1).random((8, 6, 6))
     fits[:, 0, 0] = 1

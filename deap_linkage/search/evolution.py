@@ -31,7 +31,7 @@ _DITHER = 0.45
 _STRAYING = 3.0
 # A run ends after this many generations with no gain, and one more for each number.
 _IDLE_GENERATIONS = 20
-# A run this narrow has settled its integers and only polishes the reals, so another starts beside it.
+# A run this narrow seldom moves its integers far again, so another starts beside it.
 _NARROW = 3e-3
 
 

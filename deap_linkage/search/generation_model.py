@@ -9,7 +9,7 @@ from itertools import islice
 
 import numpy as np
 
-from ..ranking import Score
+from ..ranking import Score, ranks
 from ..space.product import ProductSpace
 from ..surrogates.gaussian_process import GaussianProcess
 from ..surrogates.targets import BENDS, compressed, normal_scores, penalised
@@ -72,30 +72,33 @@ class GenerationModel:
         if context.record.race is not None:
             size = max(size, min(_MOST_UNDER_NOISE, _MORE_UNDER_NOISE * size))
         read = max(size, min(_MOST_READ, _MOST_CELLS // context.space.length))
-        known, scores = (each[-read:] for each in context.record.table())
-        known, fresh = features(known), features(rows)
+        known, fresh = features(context.record.table().rows[-read:]), features(rows)
         nearest = np.argsort(np.einsum("ij,ij->i", known, known))[:size]
-        known, values = known[nearest], scores[nearest, 0]
-        # Beside a cliff, any compression would level the slope above it.
-        has_cliff = penalised(values[:, None]).any()
+        entries = context.record.entries[-read:]
+        known, scores = known[nearest], [entries[at].score for at in nearest.tolist()]
+        values = np.array(list(map(value_of, scores)))
+        # Only their order counts among several objectives, and beside a cliff, whose top would look level.
+        by_rank = len(context.record.weights) > 1 or penalised(values[:, None]).any()
 
-        def targets(values: np.ndarray) -> np.ndarray:
-            return normal_scores(values) if has_cliff else compressed(values, self._bend)[0]
+        def targets(scores: list[Score]) -> np.ndarray:
+            if by_rank:
+                return normal_scores(ranks(scores))
+            return compressed(np.array(list(map(value_of, scores))), self._bend)[0]
 
         if self._generations % _GENERATIONS_TO_TUNE == 0:
-            model.tune(known, targets(values))
+            model.tune(known, targets(scores))
         self._generations += 1
         model.condition(known)
-        if not has_cliff:
+        if not by_rank:
             self._bend = likeliest_bend(model, values, BENDS)
-        model.observe(targets(values))
+        model.observe(targets(scores))
         means, deviations = model.predict(fresh)
         count = max(_LEAST_EVALUATED, len(rows) // _POINTS_FOR_AN_EVALUATION, context.width)
         order = np.argsort(-means - _HOPE * deviations).tolist()
         chosen = list(islice((at for at in order if context.is_worth_trying(rows[at])), count))
         if evaluated := (yield from context.scores(rows[chosen])):
             model.extend(fresh[chosen])
-            model.observe(seen := targets(np.concatenate([values, list(map(value_of, evaluated))])))
+            model.observe(seen := targets(scores + evaluated))
             means, _ = model.predict(fresh)
             if context.record.race is None:
                 means[chosen] = seen[len(values) :]
