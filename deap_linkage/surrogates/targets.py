@@ -41,11 +41,10 @@ def compressed(values: np.ndarray, bend: float) -> tuple[np.ndarray, float]:
 
 
 def normal_scores(ranks: np.ndarray) -> np.ndarray:
-    """Targets that keep only an order."""
+    """Targets that keep only an order, from the ranks that ``ranking.ranks`` gives."""
     from scipy.special import ndtri
 
-    levels, places = np.unique(ranks, return_inverse=True)
-    return ndtri((places + 0.5) / len(levels))
+    return ndtri((ranks + 0.5) / (ranks.max() + 1))
 
 
 def lifted(targets: np.ndarray) -> np.ndarray:
