@@ -42,7 +42,7 @@ class Evolution(Part):
         super().__init__()
         assert isinstance(context.space, ProductSpace)
         self._context, self._must_wait, space = context, must_wait, context.space
-        self._genes = np.intersect1d(np.flatnonzero(space.numeric | space.is_declared_number), space.variable)
+        self._genes = np.intersect1d(np.flatnonzero(space.is_number), space.variable)
         self._weight = (len(self._genes) / max(1, len(space.variable))) ** 2
         self._runs: list[_Run] = []
         self._starts = self._spent_at_gain = 0

@@ -92,7 +92,7 @@ class Guided(Part):
         assert isinstance(context.space, ProductSpace)
         self._context, self._space, space = context, context.space, context.space
         #: The genes that are known to be numbers, and the others.
-        self._numbers = np.flatnonzero(space.is_declared_number | space.numeric)
+        self._numbers = np.flatnonzero(space.is_number)
         self._categories = np.setdiff1d(space.variable, self._numbers)
         self._is_mixed = len(self._numbers) > 0 and len(self._categories) > 0
         window = max(2 * FIRST_ROWS, min(WINDOW, _MOST_CELLS // (1 + len(space.feature_groups))))

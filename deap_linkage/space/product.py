@@ -56,9 +56,10 @@ class ProductSpace(Space):
         self.sizes = np.fromiter((len(each) or 1 for each in self.alphabets), np.intp)
         self.listed = np.fromiter(map(bool, self.alphabets), bool)
         self.ordered = np.array([not isinstance(each, Values) or each.is_ordered for each in domains])
-        self.is_declared_number = np.array([not isinstance(each, Values) for each in domains])
         #: The genes that are searched as numbers.
         self.numeric = ~self.listed | (self.ordered & (self.sizes > MOST_STEPS))
+        #: Those, and the short ranges that were declared as numbers.
+        self.is_number = self.numeric | [not isinstance(each, Values) for each in domains]
         self.indexing, self.scale = Indexing(self.sizes), Scale(domains, self.alphabets)
         self.dtype = code_type(self.sizes) if self.listed.all() else np.dtype(float)
         (self.variable,) = (self.scale.low < self.scale.high).nonzero()
@@ -273,8 +274,7 @@ class ProductSpace(Space):
     @cached_property
     def feature_kinds(self) -> np.ndarray:
         kinds = np.zeros(self.feature_groups.max(initial=0) + 1, np.intp)
-        is_number = self.is_declared_number | self.numeric
-        kinds[self.feature_groups] = 2 * is_number[self.feature_genes] + self.feature_is_number
+        kinds[self.feature_groups] = 2 * self.is_number[self.feature_genes] + self.feature_is_number
         return kinds
 
     def features(self, rows: np.ndarray) -> np.ndarray:
