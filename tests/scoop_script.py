@@ -1,11 +1,13 @@
 """Run by test_parallel.py, under SCOOP and without it."""
 
+import multiprocessing
 import os
 import random
 import signal
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import scoop
@@ -50,9 +52,15 @@ def late(number):
 def deserts(_):
     """The worker dies with nothing in hand."""
     time.sleep(0.02)
-    if not scoop.IS_ORIGIN:
-        threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGKILL)).start()
-    return not scoop.IS_ORIGIN
+    if not scoop.IS_ORIGIN and first_to("deserter"):
+        threading.Thread(target=die_once_idle).start()
+        return True
+
+
+def die_once_idle():
+    while not Path("idle").exists():
+        time.sleep(0.05)
+    die_while_waiting()
 
 
 def lose_a_worker(when):
@@ -63,18 +71,55 @@ def lose_a_worker(when):
     else:
         while not any(chunked(deserts, range(4))):
             pass
-        time.sleep(1)
+        Path("idle").touch()
+        wait_until_it_is_gone()
         options = {"executor": futures} if when == "idle-executor" else {"map_": chunked}
         helpers.run(dl.ECGA(40), sum, 300, **options)
 
 
-def send_every_task_twice():
-    """As after a death, which sends again what living workers hold too."""
-    link = scoop._control.execQueue.socket
-    send = link.sendFuture
-    link.sendFuture = lambda task: (send(task), send(task))
-    numbers = list(range(200))
-    print("result", all(dl.ChunkedMap(futures.map)(int, numbers) == numbers for _ in range(5)))
+def held(number):
+    """One worker dies while another holds a slow task."""
+    if scoop.IS_ORIGIN:
+        while not (Path("slow").exists() and Path("dead").exists()):
+            time.sleep(0.02)
+    elif first_to("slow"):
+        while not Path("answered").exists():
+            time.sleep(0.02)
+    elif first_to("dead"):
+        os.kill(os.getpid(), signal.SIGKILL)
+    return number
+
+
+def first_to(name):
+    with suppress(FileExistsError):
+        Path(name).touch(exist_ok=False)
+        return True
+
+
+def survivors_go_on():
+    chunked = dl.ChunkedMap(futures.map)
+    print("result", chunked(held, range(9)) == list(range(9)))
+    Path("answered").touch()
+    while len(set(chunked(process, range(20)))) < 2:
+        pass
+    print("result", chunked(abs, range(500)) == list(range(500)), "with both")
+
+
+def poison(genes):
+    """The first genome that reaches one of SCOOP's workers kills every process that tries it."""
+    name = "".join(map(str, genes))
+    if multiprocessing.parent_process() is None and first_to("chosen"):
+        Path(name).touch()
+    if Path(name).exists():
+        with open("deaths", "a") as file:
+            file.write("scoop " if multiprocessing.parent_process() is None else "local ")
+        os.kill(os.getpid(), signal.SIGKILL)
+    time.sleep(0.01)
+    return sum(genes)
+
+
+def island(number):
+    return dl.ChunkedMap(futures.map)(abs, range(-number, 0))
 
 
 def raises(genes):
@@ -108,7 +153,13 @@ def wait_for_the_workers():
         pass
 
 
-def die_before_the_first_task():
+def wait_until_it_is_gone():
+    while not Path("gone").exists():
+        time.sleep(0.05)
+    time.sleep(1)
+
+
+def die_while_waiting():
     while not getattr(scoop._control.execQueue, "lastStatus", 0):
         time.sleep(0.05)
     time.sleep(0.5)
@@ -117,20 +168,23 @@ def die_before_the_first_task():
 
 
 if "idle-unused" in sys.argv and not scoop.IS_ORIGIN:
-    threading.Thread(target=die_before_the_first_task, daemon=True).start()
+    threading.Thread(target=die_while_waiting, daemon=True).start()
 elif __name__ == "__main__" and sys.argv[1] == "idle-unused":
     scoop_pool._PATIENCE = 2
-    while not Path("gone").exists():
-        time.sleep(0.05)
-    time.sleep(1)
+    wait_until_it_is_gone()
     helpers.run(dl.ECGA(40), sum, 300, executor=futures)
 elif __name__ == "__main__":
     if scoop.IS_RUNNING:
         wait_for_the_workers()
     if sys.argv[1] == "same":
         same(futures.map if scoop.IS_RUNNING else map)
-    elif sys.argv[1] == "twice":
-        send_every_task_twice()
+    elif sys.argv[1] == "held":
+        survivors_go_on()
+    elif sys.argv[1] == "poison":
+        pop, log = helpers.run(dl.ECGA(40), poison, 100, executor=futures, on_error="skip")
+        print("result", log[-1]["evals"], log[-1]["stop"])
+    elif sys.argv[1] == "islands":
+        print("result", list(futures.map(island, range(12))) == [list(range(n, 0, -1)) for n in range(12)])
     elif sys.argv[1] in ("busy", "idle-map", "idle-executor"):
         lose_a_worker(sys.argv[1])
     else:

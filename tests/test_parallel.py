@@ -84,13 +84,25 @@ def test_scoop_repeats_only_what_a_killed_worker_held(tmp_path):
     assert len((tmp_path / "calls").read_text()) == 3 * 20 + 1
 
 
-def test_scoop_answers_once_for_a_task_that_ran_twice(tmp_path):
-    assert "result True" in scoop(SCRIPT, "twice", cwd=tmp_path).stdout
+def test_scoop_answers_once_and_keeps_a_worker_that_was_busy_when_another_died(tmp_path):
+    printed = scoop(SCRIPT, "held", cwd=tmp_path, workers=3).stdout
+    assert "result True\n" in printed and "result True with both" in printed
 
 
-@pytest.mark.parametrize("way", ["idle-map", "idle-executor", "idle-unused"])
-def test_scoop_stops_with_the_cure_when_an_idle_workers_death_ends_its_broker(way, tmp_path):
-    done = scoop(SCRIPT, way, cwd=tmp_path)
+@pytest.mark.parametrize("workers", [2, 3])
+def test_a_genome_that_kills_costs_scoop_one_worker(workers, tmp_path):
+    assert "result 100 max_evals" in scoop(SCRIPT, "poison", cwd=tmp_path, workers=workers).stdout
+    assert (tmp_path / "deaths").read_text().split() == ["scoop", "local"]
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_chunked_map_works_inside_scoops_own(workers, tmp_path):
+    assert "result True" in scoop(SCRIPT, "islands", cwd=tmp_path, workers=workers).stdout
+
+
+@pytest.mark.parametrize(("way", "workers"), [("idle-map", 2), ("idle-executor", 3), ("idle-unused", 2)])
+def test_scoop_stops_with_the_cure_when_an_idle_workers_death_ends_its_broker(way, workers, tmp_path):
+    done = scoop(SCRIPT, way, cwd=tmp_path, workers=workers)
     assert "broker has stopped" in done.stdout + done.stderr
 
 
