@@ -44,8 +44,10 @@ def due(record: Record, most: int) -> list[Entry]:
         return [best] if best.born >= record.given else list(islice(own, 1))
     if count < (1 if record.erratic else _GROWTH_TO_CHECK) * record.repeated_at:
         return []
-    leaders = record.front.entries if record.front else [best]
-    return next(([each] for each in leaders if _is_doubtful(each) and count - each.born > _UNBEATEN), [])
+    for each in record.front.entries if record.front else (best,):
+        if _is_doubtful(each) and count - each.born > _UNBEATEN:
+            return [each]
+    return []
 
 
 def _least_sampled(record: Record, count: int) -> list[Entry]:

@@ -17,7 +17,7 @@ from .checkpoint import Checkpoint
 from .dispatch import Dispatcher
 from .evaluator import Evaluator
 from .interrupts import uninterrupted
-from .journal import Journal
+from .journal import Journal, Totals
 from .resume import Resume, random_state
 from .sources import Direct, Source
 from .stopping import Limits, Stopping
@@ -235,8 +235,7 @@ class Run:
         evaluator, journal, generation = self._evaluator, self._journal, max(self._evaluator.generation, 0)
         is_due = journal.is_due(generation)
         if stop or is_due or self._callback:
-            counts = {name: getattr(evaluator, name) for name in ("evals", "hits", "nan", "errors")}
-            totals = {"gen": generation, **counts}
+            totals = Totals(generation, evaluator.evals, evaluator.hits, evaluator.nan, evaluator.errors)
             line = journal.draft(totals, self._source.record, self._individuals, stop is not None)
             if self._callback and self._callback(line) and not stop:
                 self._callback, self._was_called_off = None, True

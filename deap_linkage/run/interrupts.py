@@ -2,19 +2,20 @@
 
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 
-@contextmanager
-def uninterrupted(applies: bool = True) -> Iterator[None]:
+def uninterrupted(applies: bool = True) -> AbstractContextManager:
     """Ctrl-C takes effect when the block ends, and a second one at once."""
     is_main = applies and threading.current_thread() is threading.main_thread()
     usual = signal.getsignal(signal.SIGINT) if is_main else None
-    if not callable(usual):
-        yield
-        return
+    return _holding_back(usual) if callable(usual) else nullcontext()
+
+
+@contextmanager
+def _holding_back(usual: Callable) -> Iterator[None]:
     held: list[tuple] = []
 
     def hold(*arguments: Any) -> None:

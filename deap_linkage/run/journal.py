@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from deap.tools import Logbook
@@ -15,10 +15,19 @@ from ..record.record import Record
 # Past this many generations a record covers a thousandth of the run so far, which bounds memory.
 _FULL_RECORDS = 10_000
 _SECONDS_BETWEEN_LINES = 30
-_COUNTS = "hits", "nan", "errors"
 _POINTS_FOR_A_REFERENCE = 10
 # A large front's volume is computed again once this share of its points is new.
 _SHARE_TO_REMEASURE = 0.02
+
+
+class Totals(NamedTuple):
+    """A run's counts so far."""
+
+    gen: int = 0
+    evals: int = 0
+    hits: int = 0
+    nan: int = 0
+    errors: int = 0
 
 
 class Journal:
@@ -39,7 +48,7 @@ class Journal:
 
     def restart(self) -> None:
         self.logbook, self._printed = Logbook(), Logbook()
-        self._recorded = dict.fromkeys(("gen", "evals", *_COUNTS), 0)
+        self._recorded = Totals()
         self._printed_at, self._printed_evals = time.monotonic(), -1
         self._reference: np.ndarray | None = None
         self._volume, self._measured_gains = 0.0, -1
@@ -58,14 +67,20 @@ class Journal:
             self._bar.update(evals - self._bar.n)
 
     def is_due(self, generation: int) -> bool:
-        return generation < _FULL_RECORDS or generation >= 1.001 * self._recorded["gen"]
+        return generation < _FULL_RECORDS or generation >= 1.001 * self._recorded.gen
 
-    def draft(
-        self, totals: dict[str, int], record: Record, individuals: list, is_last: bool
-    ) -> dict[str, Any]:
+    def draft(self, totals: Totals, record: Record, individuals: list, is_last: bool) -> dict[str, Any]:
         """A line, in which nevals, hits, nan and errors count what has happened since the last."""
-        line: dict[str, Any] = totals | {name: totals[name] - self._recorded[name] for name in _COUNTS}
-        line["nevals"], line["best"] = totals["evals"] - self._recorded["evals"], _best(record, is_last)
+        last = self._recorded
+        line: dict[str, Any] = {
+            "gen": totals.gen,
+            "evals": totals.evals,
+            "hits": totals.hits - last.hits,
+            "nan": totals.nan - last.nan,
+            "errors": totals.errors - last.errors,
+            "nevals": totals.evals - last.evals,
+            "best": _best(record, is_last),
+        }
         if record.front is not None:
             line["front"] = len(record.leaders(0) if is_last else record.front)
             line["hypervolume"] = self._hypervolume(record, is_last)
@@ -93,14 +108,14 @@ class Journal:
             self._volume, self._measured_gains = record.front.hypervolume(self._reference), record.gains
         return self._volume
 
-    def write(self, totals: dict[str, int], line: dict[str, Any]) -> None:
+    def write(self, totals: Totals, line: dict[str, Any]) -> None:
         self._recorded = totals
         self._add(self.logbook, line)
         if not self._streams:
             return
         is_late = time.monotonic() - self._printed_at > _SECONDS_BETWEEN_LINES
-        if is_late or "stop" in line or totals["evals"] > 2 * self._printed_evals:
-            self._printed_at, self._printed_evals = time.monotonic(), totals["evals"]
+        if is_late or "stop" in line or totals.evals > 2 * self._printed_evals:
+            self._printed_at, self._printed_evals = time.monotonic(), totals.evals
             self._add(self._printed, line)
             print(self._printed.stream, flush=True)
 
@@ -108,15 +123,8 @@ class Journal:
         logbook.record(**line)
         if logbook.header is None:
             quality = ["front", "hypervolume"] if "front" in line else ["best"]
-            logbook.header = [
-                "gen",
-                "nevals",
-                "evals",
-                *_COUNTS,
-                *quality,
-                *getattr(self.stats, "fields", ()),
-                "stop",
-            ]
+            counts = "gen", "nevals", "evals", "hits", "nan", "errors"
+            logbook.header = [*counts, *quality, *getattr(self.stats, "fields", ()), "stop"]
             # Each chapter is given a copy of every column, and would print them all.
             for name, chapter in logbook.chapters.items():
                 chapter.header = self.stats[name].fields if isinstance(self.stats, dict) else None

@@ -64,7 +64,8 @@ class Candidates:
             if len(others) > 1:
                 self._push(("part", len(others), 0), others)
             for sibling in self._features[self._gene_of[feature]]:
-                self._push(("another value", len(term), 0), [*others, sibling])
+                if sibling != feature:
+                    self._push(("another value", len(term), 0), [*others, sibling])
         is_known = self._polynomial.coefficients.__contains__
         for gene in sorted(set.intersection(*(around[gene] for gene in genes))):
             for feature in self._features[gene]:

@@ -37,8 +37,8 @@ class _Effects:
 
     def learn(self, on: np.ndarray, off: np.ndarray, change: float) -> None:
         gaining, losing = self.variances[on], self.variances[off]
-        surprise = change / self._unit - float((self.means[on] - self.means[off]).sum())
-        doubt = float((gaining + losing).sum())
+        surprise = change / self._unit - sum((self.means[on] - self.means[off]).tolist())
+        doubt = sum((gaining + losing).tolist())
         total = doubt + self._error
         self.cliff_rate += _CLIFF_RATE * ((not surprise > -_CLIFF_HEIGHT * len(on)) - self.cliff_rate)
         if -_OUTLYING_DEVIATIONS * math.sqrt(total + 1) < surprise < 1e6:
@@ -122,4 +122,7 @@ class Neighbours(Part):
         gains = np.add.reduceat(changes, starts, axis=1)
         least_gain = np.where(gains > 0, gains, 1e9 - gains).argmin(axis=0)
         chosen = np.where(rng.random(_STEPS) < _SCREENED_SHARE, least_gain, 0)
-        return np.split(moves[chosen.repeat(counts), np.arange(counts.sum())], starts[1:])
+        ends = (starts + counts).tolist()
+        return [
+            moves[each, start:end] for each, start, end in zip(chosen, starts.tolist(), ends, strict=True)
+        ]

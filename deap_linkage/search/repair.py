@@ -7,6 +7,7 @@ it was last tried, and from what it has learned of the pairs that interact.
 from __future__ import annotations
 
 import math
+import statistics
 
 import numpy as np
 
@@ -82,7 +83,7 @@ class _Effects:
         worth[self._own] = self._worth + np.einsum("ij,ij->i", self._pairs, moved)
         variance[self._own] = np.einsum("ij,ij->i", self._doubt, np.abs(moved))
         old = (self._view.starts + row)[self._view.gene_of[moves]]
-        unit = (self._squares + float(np.median(np.abs(self._worth))) ** 2 / 10) / self._weight
+        unit = (self._squares + statistics.median(np.abs(self._worth).tolist()) ** 2 / 10) / self._weight
         return worth[moves] - worth[old], np.sqrt(unit * (variance[moves] + variance[old] + 1e-9)) + 1e-30
 
 
@@ -141,10 +142,10 @@ class Repair(Part):
         )
         kick = int(moves[order[min(len(moves) - 1, int(rng.exponential(_KICKS * len(moves) + 1)))]])
         (kicked,) = yield from self._try(effects, row, value, [kick])
-        row, value, touched = view.changed(row, kick), kicked, [view.gene_of[kick]]
+        row, value, is_untouched = view.changed(row, kick), kicked, view.gene_of != view.gene_of[kick]
         while math.isfinite(value):
             moves = view.moves(row)
-            moves = moves[~np.isin(view.gene_of[moves], touched)]
+            moves = moves[is_untouched[moves]]
             z = np.divide(*effects.predict(row, moves)) + 0.1 * rng.normal(size=len(moves))
             order = np.argsort(-z)[: int(_REPAIRS * len(moves)) + 2]
             # The first few are the likeliest to gain, so trying many side by side would waste most.
@@ -155,7 +156,8 @@ class Repair(Part):
                     (reached, move) for reached, move in zip(values, some, strict=True) if reached > value
                 ]:
                     value, move = max(gains)
-                    row, touched = view.changed(row, move), [*touched, view.gene_of[move]]
+                    row = view.changed(row, move)
+                    is_untouched &= view.gene_of != view.gene_of[move]
                     break
             else:
                 break

@@ -94,11 +94,12 @@ class Scheduler:
         self._was_alone = False
 
     def ask(self, trial: int) -> np.ndarray:
-        context, waiting = self._context, list[tuple[_Request, int]]()
+        context = self._context
+        waiting: list[tuple[_Request, int]] = []
         context.width = max(context.width, len(self._trials) + 1)
         row = self._next(waiting)
-        self._trials[trial] = row.tobytes(), waiting
-        context.in_flight[row.tobytes()] = waiting
+        key = row.tobytes()
+        self._trials[trial], context.in_flight[key] = (key, waiting), waiting
         return row
 
     def ask_again(self, old: int, new: int) -> None:

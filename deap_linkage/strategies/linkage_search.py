@@ -79,8 +79,10 @@ class LinkageSearch(Strategy):
 
     @property
     def record(self) -> Record:
-        self._mend()
-        return super().record
+        if self._is_broken:
+            self._mend()
+        assert self._record is not None
+        return self._record
 
     def _mend(self) -> None:
         if self._is_broken:

@@ -58,7 +58,8 @@ class ExactModel:
         if not math.isfinite(residual):
             return math.inf
         # Each coefficient carries the errors of the evaluations that it was solved from.
-        error = self.error_near(max([abs(change), *map(abs, counted)])) * (1 + len(counted))
+        largest = max(abs(change), max(counted, default=0.0), -min(counted, default=0.0))
+        error = self.error_near(largest) * (1 + len(counted))
         return residual if abs(residual) > error else 0.0
 
     def error_near(self, change: float) -> float:
@@ -86,8 +87,7 @@ class ExactModel:
         """Learn the terms that these evaluations pin down. Return those, and the rows still mispredicted."""
         changes = [self.indexing.differences(row, self.base) for row in rows]
         order = sorted(range(len(rows)), key=lambda place: len(changes[place]))
-        learned, wrong, right = [], [], set(self._values)
-        linked = {pair for term in self.polynomial.coefficients for pair in combinations(term, 2)}
+        learned, wrong, right, holding = [], [], set[Term](), self.polynomial.holding
         for features, value in ((changes[place], float(values[place])) for place in order):
             is_off = len(features) > 0 and self.residual(features, value) != 0
             term = tuple(features.tolist()) if len(features) <= LARGEST_TERM else ()
@@ -97,13 +97,14 @@ class ExactModel:
                 and term
                 and (
                     len(term) < 3
-                    or right.issuperset(combinations(term, len(term) - 1))
-                    or linked.issuperset(combinations(term, 2))
+                    or all(
+                        each in right or each in self._values for each in combinations(term, len(term) - 1)
+                    )
+                    or not any(holding[a].isdisjoint(holding[b]) for a, b in combinations(term, 2))
                 )
             ):
                 self.learn(term, value)
                 learned.append(term)
-                linked.update(combinations(term, 2) if math.isfinite(value) else ())
             elif is_off:
                 wrong.append((features, value))
                 continue
