@@ -123,7 +123,8 @@ class Run:
                 if self._was_called_off:
                     continue
                 wanted = [] if evaluator.open_repeats else repeats.due(source.record, room or 8)
-                evaluator.plan_repeats(wanted)
+                if wanted:
+                    evaluator.plan_repeats(wanted)
                 # A search that is broken off has to be rebuilt, which would use up the time of grace.
                 with uninterrupted(evaluator.caller.running > 0):
                     self._open_generation(room and room - len(wanted))

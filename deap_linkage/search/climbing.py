@@ -56,8 +56,9 @@ class Climber:
         """Take as many of the improving changes, the best first, as do best together."""
         view, moves = self.view, [move for _, move in better[::-1]]
         # All of them are always tried, and fewer too where there are workers to spare.
-        counts = np.linspace(len(moves), 1, 2 + self.width // 16).astype(int).tolist()
-        rows = [view.changed(self.row, moves[count - 1 :: -1]) for count in sorted({*counts})]
+        steps = 1 + self.width // 16
+        counts = {1 + (len(moves) - 1) * step // steps for step in range(steps + 1)}
+        rows = [view.changed(self.row, moves[count - 1 :: -1]) for count in sorted(counts)]
         scores = [better[-1][0], *(yield from view.scores(rows[1:]))]
         yield from self.move_to(rows[scores.index(max(scores))], max(scores))
 
