@@ -10,12 +10,13 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import scoop
 from deap import algorithms, tools
 from scoop import futures
 
 import deap_linkage as dl
-from deap_linkage.run import scoop_pool
+from deap_linkage.run import scoop_link, scoop_pool
 from tests import helpers
 
 TRAPS = dl.benchmarks.Traps(5, 4)
@@ -43,10 +44,17 @@ def late(number):
     """A worker dies while the origin is busy and most of the batch has not been handed out."""
     with open("calls", "a") as file:
         file.write(".")
-    if not scoop.IS_ORIGIN and number >= 100:
-        os.kill(os.getpid(), signal.SIGKILL)
+    if number >= 100 and scoop.IS_ORIGIN:
+        wait_for("killed")
+    elif number >= 100:
+        killed([])
     time.sleep(0.03)
     return number
+
+
+def wait_for(name):
+    while not Path(name).exists():
+        time.sleep(0.02)
 
 
 def deserts(_):
@@ -58,8 +66,7 @@ def deserts(_):
 
 
 def die_once_idle():
-    while not Path("idle").exists():
-        time.sleep(0.05)
+    wait_for("idle")
     die_while_waiting()
 
 
@@ -80,11 +87,10 @@ def lose_a_worker(when):
 def held(number):
     """One worker dies while another holds a slow task."""
     if scoop.IS_ORIGIN:
-        while not (Path("slow").exists() and Path("dead").exists()):
-            time.sleep(0.02)
+        wait_for("slow")
+        wait_for("dead")
     elif first_to("slow"):
-        while not Path("answered").exists():
-            time.sleep(0.02)
+        wait_for("answered")
     elif first_to("dead"):
         os.kill(os.getpid(), signal.SIGKILL)
     return number
@@ -118,8 +124,60 @@ def poison(genes):
     return sum(genes)
 
 
+def runaway(genes):
+    """A genome passes its timeout, and its worker dies later, as if out of memory."""
+    name = "".join(map(str, genes))
+    if multiprocessing.parent_process() is None and first_to("chosen"):
+        Path(name).touch()
+        wait_for("timed out")
+        killed([])
+    time.sleep(600 if Path(name).exists() else 0.01)
+    return sum(genes)
+
+
+def outlive_a_runaway():
+    def callback(line):
+        if line["errors"]:
+            Path("timed out").touch()
+            wait_for("killed")
+
+    options = {"executor": futures, "timeout": 3, "on_error": "skip", "callback": callback}
+    _, log = helpers.run(dl.ECGA(40), runaway, 200, **options)
+    print("result", log[-1]["evals"], sum(log.select("errors")))
+
+
 def island(number):
-    return dl.ChunkedMap(futures.map)(abs, range(-number, 0))
+    return dl.ChunkedMap(futures.map)(abs, range(-number % 5, 0, -1))
+
+
+def nested(genes):
+    return sum(futures.map(abs, genes[:3]))
+
+
+def nest():
+    print("result", list(futures.map(island, range(250))) == [list(range(-n % 5, 0, -1)) for n in range(250)])
+    print("result", dl.ChunkedMap(futures.map)(nested, [[-n, 1] for n in range(10)]) == list(range(1, 11)))
+    print("result", helpers.run(dl.ECGA(40), nested, 20, executor=futures)[1][-1]["evals"] == 20)
+
+
+def lock(_):
+    return threading.Lock()
+
+
+def refuse_what_does_not_pickle():
+    for function in lambda _: 0, lock:
+        try:
+            dl.ChunkedMap(futures.map)(function, range(4))
+        except TypeError as error:
+            print("result", error)
+    print("result", dl.ChunkedMap(futures.map)(abs, [-1, -2]))
+
+
+def report_all_the_time():
+    """SCOOP's thread reports every 25 s, on the socket that tasks use."""
+    scoop.TIME_BETWEEN_STATUS_REPORTS = 0.001
+    threading.Thread(target=scoop._control.execQueue.socket._reportFutures, daemon=True).start()
+    print("result", all(dl.ChunkedMap(futures.map)(abs, range(50)) == list(range(50)) for _ in range(100)))
 
 
 def raises(genes):
@@ -149,42 +207,58 @@ def same(plain):
 
 
 def wait_for_the_workers():
-    while len(set(futures.map(process, range(20)))) < scoop.SIZE:
+    while len(set(dl.ChunkedMap(futures.map)(process, range(20)))) < scoop.SIZE:
         pass
 
 
 def wait_until_it_is_gone():
-    while not Path("gone").exists():
-        time.sleep(0.05)
-    time.sleep(1)
+    wait_for("gone")
+    with suppress(psutil.NoSuchProcess):
+        while psutil.Process(int(Path("gone").read_text())).status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.02)
+    time.sleep(0.5)
 
 
 def die_while_waiting():
     while not getattr(scoop._control.execQueue, "lastStatus", 0):
         time.sleep(0.05)
     time.sleep(0.5)
-    Path("gone").touch()
+    Path("going").write_text(str(os.getpid()))
+    Path("going").rename("gone")
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-if "idle-unused" in sys.argv and not scoop.IS_ORIGIN:
+SCENES = {
+    "same": lambda: same(futures.map if scoop.IS_RUNNING else map),
+    "held": survivors_go_on,
+    "runaway": outlive_a_runaway,
+    "nest": nest,
+    "unpicklable": refuse_what_does_not_pickle,
+    "reports": report_all_the_time,
+}
+
+if "absent" in sys.argv and not scoop.IS_ORIGIN:
+    wait_for("over")
+elif "idle-unused" in sys.argv and not scoop.IS_ORIGIN:
     threading.Thread(target=die_while_waiting, daemon=True).start()
+elif __name__ == "__main__" and sys.argv[1] == "absent":
+    # A task then waits at the broker for longer than its timeout.
+    scoop_pool._SECONDS_TO_TAKE_BACK = 4
+    _, log = helpers.run(dl.ECGA(40), sum, 20, executor=futures, timeout=3)
+    print("result", log[-1]["evals"], log[-1]["stop"])
+    Path("over").touch()
 elif __name__ == "__main__" and sys.argv[1] == "idle-unused":
-    scoop_pool._PATIENCE = 2
+    scoop_link._PATIENCE = 2
     wait_until_it_is_gone()
     helpers.run(dl.ECGA(40), sum, 300, executor=futures)
 elif __name__ == "__main__":
     if scoop.IS_RUNNING:
         wait_for_the_workers()
-    if sys.argv[1] == "same":
-        same(futures.map if scoop.IS_RUNNING else map)
-    elif sys.argv[1] == "held":
-        survivors_go_on()
+    if sys.argv[1] in SCENES:
+        SCENES[sys.argv[1]]()
     elif sys.argv[1] == "poison":
         pop, log = helpers.run(dl.ECGA(40), poison, 100, executor=futures, on_error="skip")
         print("result", log[-1]["evals"], log[-1]["stop"])
-    elif sys.argv[1] == "islands":
-        print("result", list(futures.map(island, range(12))) == [list(range(n, 0, -1)) for n in range(12)])
     elif sys.argv[1] in ("busy", "idle-map", "idle-executor"):
         lose_a_worker(sys.argv[1])
     else:

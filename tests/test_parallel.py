@@ -96,8 +96,25 @@ def test_a_genome_that_kills_costs_scoop_one_worker(workers, tmp_path):
 
 
 @pytest.mark.parametrize("workers", [1, 3])
-def test_chunked_map_works_inside_scoops_own(workers, tmp_path):
-    assert "result True" in scoop(SCRIPT, "islands", cwd=tmp_path, workers=workers).stdout
+def test_scoops_own_map_works_around_ours_and_inside_evaluate(workers, tmp_path):
+    assert scoop(SCRIPT, "nest", cwd=tmp_path, workers=workers).stdout.count("result True") == 3
+
+
+def test_a_genome_past_its_timeout_is_not_run_again_when_its_worker_dies(tmp_path):
+    assert "result 200 1" in scoop(SCRIPT, "runaway", cwd=tmp_path).stdout
+
+
+def test_a_worker_that_never_starts_costs_neither_a_timeout_nor_the_run(tmp_path):
+    assert "result 20 max_evals" in scoop(SCRIPT, "absent", cwd=tmp_path).stdout
+
+
+def test_scoop_outlives_what_does_not_pickle(tmp_path):
+    printed = scoop(SCRIPT, "unpicklable", cwd=tmp_path).stdout
+    assert "at the top of a module" in printed and "_thread.lock" in printed and "result [1, 2]" in printed
+
+
+def test_scoops_reports_do_not_garble_tasks(tmp_path):
+    assert "result True" in scoop(SCRIPT, "reports", cwd=tmp_path).stdout
 
 
 @pytest.mark.parametrize(("way", "workers"), [("idle-map", 2), ("idle-executor", 3), ("idle-unused", 2)])

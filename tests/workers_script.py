@@ -1,5 +1,6 @@
 """Run by test_workers.py. Its classes are made inside a function, so no worker has them."""
 
+import math
 import multiprocessing
 import os
 import signal
@@ -11,6 +12,7 @@ from deap import base, creator, tools
 from threadpoolctl import threadpool_info
 
 import deap_linkage as dl
+from deap_linkage.run import scoop_pool
 
 
 def count_call():
@@ -45,10 +47,14 @@ def under_scoop():
     from scoop import futures
 
     def evaluate(genes):
-        time.sleep(5 if count_call() in (1, 2, 3) else 0.02)
         Path(f"process {os.getpid()}").touch()
+        while len(list(Path().glob("process *"))) < 3:
+            time.sleep(0.02)
+        time.sleep(3 if count_call() in (1, 2, 3) else 0.02)
         return (sum(genes[:8]),)
 
+    # All three are to take part, however late a worker starts.
+    scoop_pool._SECONDS_TO_TAKE_BACK = math.inf
     main(evaluate, 13, executor=futures)
     print("processes", len(list(Path().glob("process *"))))
 

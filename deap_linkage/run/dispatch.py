@@ -41,7 +41,7 @@ class Dispatcher:
             self._pool = Scoop(job, workers)
         else:
             self._pool = Shared(job, executor, workers, timeout is not None)
-        #: The calls of each task, and when it must have ended.
+        #: The calls of each task, and when it was sent.
         self._tasks: dict[Future, tuple[list[Call], float]] = {}
         self._arrived: deque[tuple[Call, Result | Failure]] = deque()
         self._seconds_each, self._timed, self._goes_alone = math.inf, 0, False
@@ -72,15 +72,19 @@ class Dispatcher:
         """Start up to ``most`` of these calls, and yield the next results, if any come soon."""
         self._submit(queue, most)
         if not self._arrived and (self._tasks or (queue and most > 0)):
-            expiry = min((ends for _, ends in self._tasks.values()), default=math.inf)
+            timed = self._tasks if self._timeout < math.inf else {}
+            expiry = min(map(self._expiry, timed), default=math.inf)
             for future in self._pool.finished(min(deadline, expiry) - time.monotonic()):
                 if future in self._tasks:
                     self._collect(future)
-            for future in [each for each, (_, ends) in self._tasks.items() if ends <= time.monotonic()]:
+            for future in [each for each in timed if self._expiry(each) <= time.monotonic()]:
                 self._collect(future)
         while self._arrived:
             self.running -= 1
             yield self._arrived.popleft()
+
+    def _expiry(self, future: Future) -> float:
+        return self._pool.began_at(future, self._tasks[future][1]) + self._timeout
 
     def _submit(self, queue: deque[Call], most: float) -> None:
         most = min(most, len(queue))
@@ -95,7 +99,7 @@ class Dispatcher:
                 for each in calls
             ]
             self._last_active = time.monotonic()
-            self._tasks[self._pool.submit(items)] = calls, self._last_active + self._timeout
+            self._tasks[self._pool.submit(items)] = calls, self._last_active
             self.running, most = self.running + size, most - size
         is_stuck = most > 0 and not self._tasks and isinstance(self._pool, Shared)
         if is_stuck and time.monotonic() - self._last_active > _TIMEOUTS_TO_GIVE_UP * self._timeout:

@@ -10,8 +10,9 @@ from multiprocessing.pool import Pool
 from typing import Any
 
 from ..limits import whole
-from . import scoop_pool
 from .calls import Failure, attempt
+from .scoop_link import worker_count
+from .scoop_pool import map_as_completed
 
 # A chunk this long makes its message cheap; a longer one only risks more if the run is killed.
 CHUNK_SECONDS = 0.02
@@ -90,8 +91,8 @@ def unordered(map_: Callable) -> Callable | None:
         return owner.imap_unordered
     if isinstance(owner, Executor):
         return partial(_as_completed, owner)
-    if scoop is not None and map_ is scoop.map and scoop_pool.is_running():
-        return scoop_pool.map_as_completed
+    if scoop is not None and map_ is scoop.map and worker_count() > 1:
+        return map_as_completed
     return None
 
 

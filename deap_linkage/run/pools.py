@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import random
 import signal
+import sys
 import threading
 import time
 import warnings
@@ -47,6 +48,10 @@ class Pool(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def began_at(self, future: Future, sent_at: float) -> float:
+        """When a task's timeout began to run; infinity if it has not."""
+        return sent_at
 
     def failure(self, error: BaseException) -> Failure:
         """What it means that a task's future holds this error. Evaluate's own come back as results."""
@@ -169,6 +174,9 @@ def _settle_in(job: Job, parent: int, threads: int, is_forked: bool, limits: dic
         # Otherwise every worker would draw the same noise.
         np.random.seed()
         random.seed()
+        if "scoop.futures" in sys.modules:
+            # SCOOP's sockets do not survive a fork. With no controller, its map runs serially.
+            vars(sys.modules["scoop.futures"])["_controller"] = None
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 
 
