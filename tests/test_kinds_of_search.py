@@ -71,6 +71,21 @@ def test_an_optimum_between_curved_constraints_is_reached(cliff):
     assert statistics.median(map(cost, bests)) == pytest.approx(-0.05, rel=5e-3)
 
 
+@pytest.mark.parametrize("penalty", [0.0, -1e9, math.nan])
+def test_a_flat_penalty_does_not_hide_what_is_worth_taking(penalty):
+    rng = np.random.default_rng(0)
+    weights, worths = rng.integers(5, 40, (2, 30))
+    room, most = weights.sum() // 2, np.zeros(weights.sum() // 2 + 1)
+    for weight, worth in zip(weights, worths, strict=True):
+        most[weight:] = np.maximum(most[weight:], most[:-weight] + worth)
+
+    def packed(x):
+        return worths @ x if weights @ x <= room else penalty
+
+    bests = [run(dl.LinkageSearch(30, seed=seed), packed, 120)[0][0] for seed in range(5)]
+    assert statistics.median(map(packed, bests)) > 0.96 * most[-1]
+
+
 def test_the_second_objective_is_searched_where_the_first_ties():
     def objectives(x):
         return -max(0, sum(x) - 8), np.abs(np.cumsum(x) - 1).sum()

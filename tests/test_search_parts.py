@@ -20,6 +20,7 @@ from deap_linkage.search.grouping import Grouping
 from deap_linkage.search.guided import Guided
 from deap_linkage.search.neighbours import Neighbours
 from deap_linkage.search.newton import Newton
+from deap_linkage.search.predictor import Predictor
 from deap_linkage.search.preferences import Preferences
 from deap_linkage.search.probing import Probing
 from deap_linkage.search.pyramid import Pyramid
@@ -288,6 +289,40 @@ def test_the_process_learns_which_features_matter_and_extends_exactly():
 def test_a_cliff_is_told_from_large_steps():
     assert penalised(np.array([[-900, -950, math.nan, *range(10)]]).T).tolist() == [True] * 3 + [False] * 10
     assert not penalised(np.array([[0, 0, 100, 101, 100]]).T).any()
+
+
+@given(st.lists(st.floats(-1e100, 1e100) | st.just(math.nan), max_size=30))
+def test_what_is_penalised_is_worse_than_all_the_rest(values):
+    values = np.array(values, float)
+    is_out = penalised(values[:, None])
+    assert is_out[np.isnan(values)].all()
+    assert np.nanmax(values[is_out], initial=-np.inf) < values[~is_out].min(initial=np.inf)
+
+
+def test_a_gap_in_a_long_tail_is_no_cliff():
+    tail = [-30, -90, -200, -350, -500, -700]
+    assert not penalised(np.array([[*tail, *range(10)]]).T).any()
+
+
+def test_a_penalty_that_was_in_flight_does_not_spoil_the_objectives_model():
+    context = context_for(12)
+    rows = np.unique(context.space.random(120, context.rng), axis=0)
+    worth = rows @ np.arange(1.0, 13)
+    is_heavy = rows.sum(axis=1) > 6
+    late = np.flatnonzero(is_heavy)[0]
+
+    def tell(at):
+        context.record.add(rows[at].tobytes(), Result((-1e6 if is_heavy[at] else worth[at],)))
+
+    for at in np.delete(np.arange(len(rows)), late):
+        tell(at)
+    predictor = Predictor(context.record)
+    predictor.focus(context.elite)
+    predictor.catch_up([rows[late].tobytes()])
+    tell(late)
+    predictor.catch_up([])
+    means, _, feasible = predictor.predict(rows)
+    assert np.corrcoef(means[:, 0], worth)[0, 1] > 0.97 and np.mean((feasible < 0.5) == is_heavy) > 0.9
 
 
 @pytest.mark.filterwarnings("error")

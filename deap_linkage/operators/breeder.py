@@ -142,9 +142,11 @@ class Breeder:
         scale = np.ptp(points, axis=0) + predictor.values.std(axis=0) + 1 / HUGE
 
         def merit(some: np.ndarray) -> np.ndarray:
+            luck = np.abs(rng.normal(size=len(some)))
+            if not front:
+                return predictor.hopes(some, luck)
             means, deviations, feasible = predictor.predict(some)
-            hopes = means + deviations * np.abs(rng.normal(size=(len(some), 1)))
-            return margins(hopes / scale, points / scale) + feasible if front else hopes[:, 0]
+            return margins((means + deviations * luck[:, None]) / scale, points / scale) + feasible
 
         mutants = space.neighbours(
             leading[(len(leading) * rng.random(len(first) // 2) ** 3).astype(int)], rng

@@ -180,8 +180,8 @@ class Guided(Part):
         doubt = _LOCAL_DOUBT if is_local else 1 if has_numbers else _DOUBT_FOR_CATEGORIES
 
         def merit(rows: np.ndarray) -> np.ndarray:
-            means, deviations, _ = predictor.predict(rows)
-            merits = expected_improvement(means[:, 0] - mark, doubt * deviations[:, 0])
+            means, deviations, feasible = predictor.predict(rows)
+            merits = expected_improvement(means[:, 0] - mark, doubt * deviations[:, 0]) * feasible
             return np.where(distances(rows) <= radius, merits, -1) if is_local else merits
 
         parents = top[rng.integers(len(top), size=_CANDIDATES) * (rng.random(_CANDIDATES) > _FROM_THE_BEST)]
@@ -221,12 +221,12 @@ class Guided(Part):
         space, rng, elite, categories = self._space, self._context.rng, self._context.elite, self._categories
         rows = space.cross(np.tile(elite, (_SETTINGS, 1)), space.random(_SETTINGS, rng), rng)
         rows[:, categories] = elite[categories]
-        means = self._predictor.predict(rows := space.canonical(rows))[0][:, 0]
-        rows = np.tile(rows[np.argsort(-means)[: _SETTINGS // 4]], (4, 1))
+        hopes = self._predictor.hopes(rows := space.canonical(rows), 0)
+        rows = np.tile(rows[np.argsort(-hopes)[: _SETTINGS // 4]], (4, 1))
         drawn = space.random(len(rows), rng)
         # A number that the best row has switched off has no setting that suits it.
         is_drawn = ~space.active(elite)
         is_drawn[categories] = True
         rows = space.canonical(np.where(is_drawn, drawn, rows))
         gaps = cdist(space.features(rows), space.features(self._predictor.rows), "sqeuclidean")
-        return rows[gaps.min(axis=1).argmax()]
+        return rows[(gaps.min(axis=1) * self._predictor.predict(rows)[2]).argmax()]

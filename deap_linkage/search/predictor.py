@@ -9,6 +9,7 @@ import numpy as np
 from ..indexing import blocks
 from ..record.record import Record
 from ..space.base import Space
+from ..surrogates.feasibility import Feasibility
 from ..surrogates.gaussian_process import GaussianProcess
 from ..surrogates.ridge import Ridge
 from ..surrogates.targets import BENDS, bounded, compressed, lifted, penalised
@@ -23,6 +24,8 @@ _SEARCHED = 8
 _GROWTH_TO_TUNE = 1.2
 # Up to this many features, an objective is checked for being exactly their weighted sum.
 _MOST_LINEAR_FEATURES = 500
+# A smaller share of penalties is simply floored, which takes less time than a second model.
+_SHARE_PENALISED, _LEAST_FEASIBLE = 0.1, 5
 
 
 def window_for(space: Space) -> int:
@@ -40,7 +43,7 @@ def likeliest_bend(model: GaussianProcess, values: np.ndarray, bends: Sequence[f
 class Predictor:
     """Its predictions are in units of its own, in which ``values`` holds the window's evaluations.
 
-    On a front, rows that were penalised train a model of feasibility, and no model of an objective.
+    Rows that were penalised train a model of feasibility, and no model of an objective.
     ``peaked`` prepares it for a fitness of categories, where most rows may be dead and a few far better.
     """
 
@@ -57,7 +60,8 @@ class Predictor:
         self.size, self._is_front = min(most, window_for(self._space)), record.front is not None
         self._growth, self._bends, self._peaked = growth, bends, peaked
         self.objectives = len(record.weights) if self._is_front else 1
-        self._models = [self._model() for _ in range(self.objectives + self._is_front)]
+        self._models = [self._model() for _ in range(self.objectives)]
+        self._feasibility = Feasibility(self._model())
         self._linear: list[Ridge | None] = [None] * self.objectives
         self._keys: dict[bytes, np.ndarray | None] = {}
         self._tune_at = self._seen = self._focused_at = 0.0
@@ -79,9 +83,7 @@ class Predictor:
     @property
     def shares(self) -> np.ndarray:
         """Each feature's share of the weights, summed over the objectives."""
-        return np.sum(
-            [model.weights / model.weights.sum() for model in self._models[: self.objectives]], axis=0
-        )
+        return np.sum([model.weights / model.weights.sum() for model in self._models], axis=0)
 
     @property
     def is_stale(self) -> bool:
@@ -93,7 +95,7 @@ class Predictor:
 
     def focus(self, centre: np.ndarray, spreads: bool = False) -> None:
         """Model the evaluations nearest this row; or with ``spreads``, the leaders and the latest."""
-        record, space = self._record, self._space
+        record, space, self._centre = self._record, self._space, centre
         rows, scores = record.table()
         places = np.arange(max(0, len(rows) - _SEARCHED * self.size), len(rows))
         leaders = record.front.entries[: self.size] if record.front else [record.best] if record.best else []
@@ -106,7 +108,6 @@ class Predictor:
                 np.argsort(space.distances(rows[places], centre, self.weights), kind="stable")[: self.size]
             ]
         self.rows, features = rows[places], space.features(rows[places])
-        self._keys = dict.fromkeys(row.tobytes() for row in self.rows)
         self._seen = self._focused_at = len(rows)
         tunes = record.count >= self._tune_at
         if tunes:
@@ -115,6 +116,12 @@ class Predictor:
             self._focus_on_front(features, scores[places], tunes)
             return
         model, values = self._models[0], scores[places, 0]
+        is_out = penalised(values[:, None])
+        self._has_cliff = bool(is_out.mean() > _SHARE_PENALISED and (~is_out).sum() >= _LEAST_FEASIBLE)
+        if self._has_cliff:
+            self._feasibility.fit(features, values, is_out, tunes)
+            self.rows, features, values = self.rows[~is_out], features[~is_out], values[~is_out]
+        self._keys = dict.fromkeys(row.tobytes() for row in self.rows)
         if tunes:
             model.tune(features, self._targets(values))
         model.condition(features)
@@ -132,20 +139,9 @@ class Predictor:
         self.values = np.column_stack([bounded(np.where(is_out, np.nan, each)) for each in scores.T])
         for model, linear, values in zip(self._models, self._linear, self.values.T, strict=False):
             if linear is None:
-                self._fit(model, features[~is_out], values[~is_out], tunes)
+                model.fit(features[~is_out], values[~is_out], tunes)
         if self._has_cliff:
-            # A graded penalty also says how far beyond the edge a row lies.
-            depth = np.zeros(len(scores))
-            depth[is_out] = bounded(scores[is_out].sum(axis=1))
-            depth[is_out] = (depth[is_out].max() - depth[is_out]) / (depth[is_out].std() or 1)
-            self._fit(self._models[-1], features, np.where(is_out, -1 - np.minimum(depth, 3), 1), tunes)
-
-    @staticmethod
-    def _fit(model: GaussianProcess, features: np.ndarray, values: np.ndarray, tunes: bool) -> None:
-        if tunes or not model.is_tuned:
-            model.tune(features, values)
-        model.condition(features)
-        model.observe(values)
+            self._feasibility.fit(features, scores.sum(axis=1), is_out, tunes)
 
     def _find_sums(self) -> None:
         """An objective that only adds up its genes' effects is known everywhere after a few evaluations."""
@@ -161,11 +157,7 @@ class Predictor:
 
     def catch_up(self, in_flight: Iterable[bytes]) -> None:
         """Take in the evaluations since ``focus``, and believe the predictions for those still in flight."""
-        record = self._record
-        record.table()
-        arrived = (entry.key for entry in record.entries[int(self._seen) :])
-        fresh = [key for key in dict.fromkeys([*arrived, *in_flight]) if key not in self._keys]
-        self._seen = len(record.entries)
+        fresh = [key for key in dict.fromkeys([*self._arrivals(), *in_flight]) if key not in self._keys]
         if fresh := fresh[: 2 * self.size - len(self._keys)]:
             rows = self._space.rows(fresh)
             features = self._space.features(rows)
@@ -173,6 +165,19 @@ class Predictor:
             self._models[0].extend(features)
             self.rows = np.vstack([self.rows, rows])
         self._observe()
+
+    def _arrivals(self) -> list[bytes]:
+        """The new evaluations that the objective's model is to take in."""
+        rows, scores = (each[int(self._seen) :] for each in self._record.table())
+        self._seen = len(self._record.entries)
+        if self._has_cliff and len(rows):
+            is_out = self._feasibility.extend(self._space.features(rows), scores[:, 0])
+            if any(row.tobytes() in self._keys for row in rows[is_out]):
+                # It was believed feasible while in flight, and a model cannot drop a row.
+                self.focus(self._centre)
+                return []
+            rows = rows[~is_out]
+        return [row.tobytes() for row in rows]
 
     def _observe(self) -> None:
         entries = list(map(self._record.get, self._keys))
@@ -182,10 +187,13 @@ class Predictor:
         self._models[0].observe(values)
         self.values = values[:, None]
 
+    def hopes(self, rows: np.ndarray, optimism: float | np.ndarray) -> np.ndarray:
+        """For one objective: the mean and so many deviations, less where a penalty is likely."""
+        means, deviations, feasible = self.predict(rows)
+        return means[:, 0] + optimism * deviations[:, 0] + np.log(feasible + 1e-300)
+
     def predict(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Means and standard deviations with a column for each objective, and the chance of no penalty."""
-        from scipy.special import ndtr
-
         means, deviations = np.zeros((2, len(rows), self.objectives))
         feasible = np.ones(len(rows))
         for part in blocks(len(rows), len(self._space.feature_groups)):
@@ -194,6 +202,5 @@ class Predictor:
                 known = (linear.predict(features), 0.0) if linear else model.predict(features)
                 means[part, objective], deviations[part, objective] = known
             if self._has_cliff:
-                mean, deviation = self._models[-1].predict(features)
-                feasible[part] = ndtr(mean / np.hypot(deviation, 0.3))
+                feasible[part] = self._feasibility.chances(features)
         return means, deviations, feasible

@@ -150,8 +150,7 @@ class Walk(Part):
             if predictor.is_stale:
                 predictor.focus(self._row)
             predictor.catch_up(context.in_flight)
-            means, deviations, _ = predictor.predict(rows[fresh])
-            fresh = fresh[np.argsort((means + _HOPE * deviations)[:, 0])[-_TRIED:]]
+            fresh = fresh[np.argsort(predictor.hopes(rows[fresh], _HOPE))[-_TRIED:]]
         return [(rows[at], int(kinds[at])) for at in fresh.tolist()]
 
     def _step(self, row: np.ndarray, kind: int) -> Task[None]:

@@ -145,6 +145,12 @@ class GaussianProcess:
         self._points = centred * self._scale
         self._factor = _inverse_factor(_matern(_squares(self._points, self._points))[0], self._noise)
 
+    def fit(self, features: np.ndarray, values: np.ndarray, tunes: bool) -> None:
+        if tunes or not self.is_tuned:
+            self.tune(features, values)
+        self.condition(features)
+        self.observe(values)
+
     def extend(self, features: np.ndarray) -> None:
         """Add points to the data, at a cost in the square of its size."""
         points, old = self._centred(features) * self._scale, len(self._points)

@@ -12,6 +12,9 @@ BENDS = (100.0, 3.0, 1.0, 0.3, 0.1)
 _LIFT, _LEAST_MEAN_HEIGHT = 1.5, 0.05
 # A few levels above a gap may simply be a fitness that moves in large steps.
 _LEVELS_ABOVE_A_CLIFF = 5
+# A penalty of 0 may lie closer to the other values than they spread. Its gap is still a cliff if it is this
+# many times any above it, this share of their spread, and this many times the spread below it.
+_WIDER, _SHARE_OF_THE_SPREAD, _FLATTER = 2, 0.25, 4
 
 
 def bounded(values: np.ndarray) -> np.ndarray:
@@ -59,11 +62,20 @@ def lifted(targets: np.ndarray) -> np.ndarray:
 
 
 def penalised(scores: np.ndarray) -> np.ndarray:
-    """Which rows failed, or lie below a cliff in some objective: a gap wider than all that is above it."""
+    """Which rows failed, or lie below a cliff in some objective."""
     found = np.asarray(~(scores > -HUGE).all(axis=1))
     for values in scores.T:
-        levels = np.unique(values[~found & (values < HUGE)])
-        (cliffs,) = (np.diff(levels) > levels[-1:] - levels[1:])[:-_LEVELS_ABOVE_A_CLIFF].nonzero()
-        if len(cliffs):
-            found |= values <= levels[cliffs[-1]]
+        found |= values <= _foot_of_cliff(np.sort(values[~found & (values < HUGE)]))
     return found
+
+
+def _foot_of_cliff(ordered: np.ndarray) -> float:
+    """A cliff is a gap wider than all above it and than the upper half below, as none in a long tail is."""
+    (feet,) = np.diff(ordered).nonzero()
+    gaps, above = ordered[feet + 1] - ordered[feet], ordered[-1:] - ordered[feet + 1]
+    below = ordered[feet] - ordered[(feet + 1) // 2]
+    widest_above = np.append(np.maximum.accumulate(gaps[:0:-1])[::-1], 0)
+    least = np.maximum(np.maximum(_WIDER * widest_above, _SHARE_OF_THE_SPREAD * above), _FLATTER * below)
+    is_cliff = (gaps > np.maximum(above, below)) | ((gaps > least) & (feet > 0))
+    cliffs = feet[:-_LEVELS_ABOVE_A_CLIFF][is_cliff[:-_LEVELS_ABOVE_A_CLIFF]]
+    return float(ordered[cliffs[-1]]) if len(cliffs) else -np.inf
