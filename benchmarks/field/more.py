@@ -4,7 +4,18 @@ import numpy as np
 
 from .jobs import Choice, Landscape, Order, Pick, Span, Steps, landscape
 
-MORE = "roster", "options", "oscillator", "ripples", "plant", "ranking", "coverage", "tradeoff"
+MORE = (
+    "roster",
+    "options",
+    "projects",
+    "signal",
+    "oscillator",
+    "ripples",
+    "plant",
+    "ranking",
+    "coverage",
+    "tradeoff",
+)
 
 
 @landscape
@@ -34,6 +45,29 @@ def options(rng):
     """Sixteen options of a program, whose effects on its speed multiply."""
     sizes = rng.integers(2, 6, 16)
     return Landscape(list(map(Choice, sizes.tolist())), 160, _multiplied_effects(rng, sizes))
+
+
+@landscape
+def projects(rng):
+    """Fund some of 36 projects, a few of which help each other. A plan over the budget is worth nothing."""
+    costs = rng.lognormal(0, 0.6, 36)
+    worths = np.diag(costs * rng.uniform(0.5, 2, 36)) + rng.normal(0, 0.5, (36, 36)) * (
+        rng.random((36, 36)) < 0.03
+    )
+    return Landscape(
+        [Choice(2)] * 36, 300, lambda x: x @ worths @ x if costs @ x < 0.45 * costs.sum() else 0.0
+    )
+
+
+@landscape
+def signal(rng):
+    """A radar code of 48 bits with faint echoes of itself (Golay's merit factor), which is very rugged."""
+
+    def score(x):
+        spins = 2 * x - 1
+        return 48**2 / 2 / (np.correlate(spins, spins, "full")[48:] ** 2).sum()
+
+    return Landscape([Choice(2)] * 48, 400, score)
 
 
 @landscape
