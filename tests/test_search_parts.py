@@ -325,6 +325,20 @@ def test_a_penalty_that_was_in_flight_does_not_spoil_the_objectives_model():
     assert np.corrcoef(means[:, 0], worth)[0, 1] > 0.97 and np.mean((feasible < 0.5) == is_heavy) > 0.9
 
 
+def test_a_rugged_fitness_is_climbed_and_not_taken_for_noise():
+    def low_autocorrelation(genes):
+        spins = 2 * np.array(genes) - 1
+        return -float((np.correlate(spins, spins, "full")[30:] ** 2).sum())
+
+    def share_of_single_changes(seed):
+        context = Context(Record(declared(30), (1.0,)), np.random.default_rng(seed))
+        drive(context, [Guided(context)], low_autocorrelation, 80)
+        rows = context.record.table().rows
+        return np.mean([(rows[:at] != rows[at]).sum(axis=1).min() == 1 for at in range(1, len(rows))])
+
+    assert min(map(share_of_single_changes, range(6))) > 0.1
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("bend", BENDS)
 def test_values_that_underflow_still_give_finite_targets(bend):

@@ -25,6 +25,9 @@ FIRST_ROWS, _FIRST_ROWS_FOR_NUMBERS = 5, 2
 _CANDIDATES, _BEAM = 96, 3
 # Among categories a round is the only way to change one more gene, and the model is surer than it should be.
 _ROUNDS, _ROUNDS_FOR_CATEGORIES, _DOUBT_FOR_CATEGORIES = 3, 6, 1.4
+# Rows that lie far apart make a rugged fitness look like noise. So a model that has this many rows, and
+# leaves more than this share unexplained, is held to single changes for up to this share of its choices.
+_ROWS_TO_JUDGE, _POOR_FIT, _MOST_SINGLE = 15, 0.7, 0.6
 # Most moves start from the best row, and the rest from its runners-up.
 _FROM_THE_BEST, _RUNNERS_UP = 0.9, 5
 # Numbers also get candidates from the whole space, and from a cloud around the best row.
@@ -193,6 +196,9 @@ class Guided(Part):
                 space.random(_RANDOM_CANDIDATES if len(self._numbers) <= _MOST_EXPLORED else _BEAM, rng)
             )
         rounds = _ROUNDS if has_numbers else _ROUNDS_FOR_CATEGORIES
+        if not has_numbers and len(values) > _ROWS_TO_JUDGE:
+            blindness = (predictor.unexplained - _POOR_FIT) / (1 - _POOR_FIT)
+            rounds = 1 if rng.random() < _MOST_SINGLE * blindness else rounds
         rows, _ = beam_search(space, np.vstack(first), merit, rounds, rng, _BEAM, _CANDIDATES)
         chosen = list(islice(filter(context.is_worth_trying, rows), 4 * count - 3))
         return chosen[:1] + [chosen[each] for each in rng.permutation(len(chosen))[: count - 1]]

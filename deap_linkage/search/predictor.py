@@ -192,6 +192,11 @@ class Predictor:
         means, deviations, feasible = self.predict(rows)
         return means[:, 0] + optimism * deviations[:, 0] + np.log(feasible + 1e-300)
 
+    @property
+    def unexplained(self) -> float:
+        """The share of the first objective's variance that it fails to predict in rows that are held out."""
+        return min(1.0, self._models[0].held_out_error())
+
     def predict(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Means and standard deviations with a column for each objective, and the chance of no penalty."""
         means, deviations = np.zeros((2, len(rows), self.objectives))
