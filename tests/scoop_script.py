@@ -151,7 +151,7 @@ def island(number):
 
 
 def nested(genes):
-    return sum(futures.map(abs, genes[:3]))
+    return sum(futures.map(abs, genes[:1])) + sum(dl.ChunkedMap(futures.map)(abs, genes[1:3]))
 
 
 def nest():
@@ -165,18 +165,44 @@ def lock(_):
 
 
 def refuse_what_does_not_pickle():
-    for function in lambda _: 0, lock:
+    for function, item in (lambda _: 0, 0), (lock, 0), (id, lock(0)):
         try:
-            dl.ChunkedMap(futures.map)(function, range(4))
+            dl.ChunkedMap(futures.map)(function, [item] * 4)
         except TypeError as error:
             print("result", error)
     print("result", dl.ChunkedMap(futures.map)(abs, [-1, -2]))
 
 
+def report():
+    while True:
+        # It reads queues that change meanwhile.
+        with suppress(RuntimeError):
+            scoop._control.execQueue.socket._reportFutures()
+            return
+
+
+def workers_id(_):
+    if not scoop.IS_ORIGIN:
+        return os.getpid()
+    time.sleep(0.02)
+
+
+def outlive_a_frozen_worker():
+    while not (pids := set(dl.ChunkedMap(futures.map)(workers_id, range(4))) - {None}):
+        pass
+    worker = psutil.Process(pids.pop())
+    worker.suspend()
+    try:
+        _, log = helpers.run(dl.ECGA(40), sum, 20, executor=futures, timeout=1, on_error="skip")
+    finally:
+        worker.resume()
+    print("result", log[-1]["evals"], log[-1]["stop"])
+
+
 def report_all_the_time():
     """SCOOP's thread reports every 25 s, on the socket that tasks use."""
     scoop.TIME_BETWEEN_STATUS_REPORTS = 0.001
-    threading.Thread(target=scoop._control.execQueue.socket._reportFutures, daemon=True).start()
+    threading.Thread(target=report, daemon=True).start()
     print("result", all(dl.ChunkedMap(futures.map)(abs, range(50)) == list(range(50)) for _ in range(100)))
 
 
@@ -232,6 +258,7 @@ SCENES = {
     "same": lambda: same(futures.map if scoop.IS_RUNNING else map),
     "held": survivors_go_on,
     "runaway": outlive_a_runaway,
+    "frozen": outlive_a_frozen_worker,
     "nest": nest,
     "unpicklable": refuse_what_does_not_pickle,
     "reports": report_all_the_time,

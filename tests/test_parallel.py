@@ -108,6 +108,10 @@ def test_a_worker_that_never_starts_costs_neither_a_timeout_nor_the_run(tmp_path
     assert "result 20 max_evals" in scoop(SCRIPT, "absent", cwd=tmp_path).stdout
 
 
+def test_timeout_outlives_a_worker_that_froze_while_idle(tmp_path):
+    assert "result 20 max_evals" in scoop(SCRIPT, "frozen", cwd=tmp_path).stdout
+
+
 def test_scoop_outlives_what_does_not_pickle(tmp_path):
     printed = scoop(SCRIPT, "unpicklable", cwd=tmp_path).stdout
     assert "at the top of a module" in printed and "_thread.lock" in printed and "result [1, 2]" in printed

@@ -55,11 +55,11 @@ class Link:
             warnings.warn(f"SCOOP has lost {self._deaths} worker(s), and replaces none.", stacklevel=1)
         return self._deaths
 
-    def submit(self, function: Callable, *args: Any, start: Any = None) -> Any:
+    def submit(self, function: bytes, argument: bytes, start: Any = None) -> Any:
         """The latest task stays here until ``hand_over``. A notice ``start`` ends when a worker begins it."""
         # SCOOP times a function that has a name, and after cheap tasks would keep dear ones from the workers.
         nameless = partial(_run, self._scoop.worker, start and _ended(start), function)
-        return self._scoop.futures.submit(nameless, *args)
+        return self._scoop.futures.submit(nameless, argument)
 
     def notice(self) -> Any:
         """A future that no worker runs, and that a message ends."""
@@ -108,19 +108,29 @@ class Link:
 link = cache(Link)
 
 
+def packed(value: Any) -> bytes:
+    try:
+        return pickle.dumps(value)
+    except (pickle.PicklingError, AttributeError, TypeError) as error:
+        raise TypeError(
+            f"SCOOP cannot send this to its workers ({error}). Define functions at the top of a module, "
+            "and open files, connections and locks inside them."
+        ) from error
+
+
 def result_of(task: Any) -> Any:
     if task.exceptionValue is not None:
         raise task.exceptionValue
     return pickle.loads(task.resultValue)
 
 
-def _run(origin: bytes, start: bytes | None, function: Callable, *args: Any) -> bytes:
+def _run(origin: bytes, start: bytes | None, function: bytes, argument: bytes) -> bytes:
+    """If SCOOP did the pickling, a failure would shut every worker down, and a crash go unnoticed."""
     if origin != sys.modules["scoop"].worker:
         _await_connection(origin)
     if start:
         _send_by_broker(origin, start)
-    # A result that SCOOP failed to pickle would shut every worker down.
-    return pickle.dumps(function(*args))
+    return pickle.dumps(pickle.loads(function)(pickle.loads(argument)))
 
 
 @cache

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import pickle
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -12,9 +11,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .calls import Failure, WorkerDied
-from .job import Item, Job, work
+from .job import Item, Job
 from .pools import Pool, Processes
-from .scoop_link import link, result_of, worker_count
+from .scoop_link import link, packed, result_of, worker_count
 
 _POLL_MILLISECONDS = 2
 # Longer than a request to the broker and its answer take.
@@ -25,11 +24,15 @@ _SECONDS_TO_TAKE_BACK = 1.0
 
 def map_as_completed(function: Callable, items: Iterable) -> Iterator:
     """SCOOP's own scheduler does the waiting, so calls may be nested in its tasks, and hold such tasks."""
-    _check_pickles(function)
-    scoop, items = link(), list(items)
+    futures = sys.modules["scoop.futures"]
+    if not futures._controller:
+        # This is a forked worker, and the sockets are its parent's.
+        yield from map(function, items)
+        return
+    scoop, callee, arguments = link(), packed(function), list(map(packed, items))
     deaths, alarm = scoop.deaths, scoop.notice()
     #: Each unfinished item's task, oldest first, and any second one.
-    places = {scoop.submit(function, item): place for place, item in enumerate(items)}
+    places = {scoop.submit(callee, each): place for place, each in enumerate(arguments)}
     has_rung = False
 
     def while_idle() -> None:
@@ -52,10 +55,10 @@ def map_as_completed(function: Callable, items: Iterable) -> Iterator:
             scoop.hand_over()
             scoop.ping()
         while places:
-            for task in sys.modules["scoop.futures"].as_completed([*places, alarm]):
+            for task in futures.as_completed([*places, alarm]):
                 if task is alarm:
                     oldest = min(places.values())
-                    places[scoop.submit(function, items[oldest])] = oldest
+                    places[scoop.submit(callee, arguments[oldest])] = oldest
                     alarm, has_rung = scoop.notice(), False
                     break
                 if task in places:
@@ -70,17 +73,6 @@ def map_as_completed(function: Callable, items: Iterable) -> Iterator:
         scoop.idle_callbacks.remove(while_idle)
         for task in *places, alarm:
             task._delete()
-
-
-def _check_pickles(function: Callable) -> None:
-    """SCOOP would send it all the same, and every worker would shut down."""
-    try:
-        pickle.dumps(function)
-    except Exception as error:
-        raise TypeError(
-            f"SCOOP cannot send this function to its workers ({error}). Define it at the top of a module, "
-            "or pass executor=futures to eaGenerateUntil."
-        ) from error
 
 
 @dataclass
@@ -118,8 +110,9 @@ class Scoop(Pool):
     def submit(self, items: list[Item]) -> Future:
         if self._local_free:
             return self._local.submit(items)
+        call = packed(self._job), packed(items)
         future, start = self._watched(Future()), link().notice()
-        self._remote[future] = _Remote(items, link().submit(work, self._job, items, start=start), start)
+        self._remote[future] = _Remote(items, link().submit(*call, start), start)
         link().hand_over()
         return future
 
@@ -160,12 +153,14 @@ class Scoop(Pool):
     def _take_back(self) -> None:
         """Ask the broker for its oldest task, as a worker would."""
         scoop, now = link(), time.monotonic()
-        unbegun = {each.task: each for each in self._remote.values() if not each.start.isDone}
+        unbegun = {each.task: each for each in self._remote.values() if each.began_at == math.inf}
         if any(now - each.sent_at > _SECONDS_TO_TAKE_BACK for each in unbegun.values()):
             scoop.queue.requestFuture()
             scoop.ping()
+            is_empty = not scoop.queue.movable
             for task, remote in unbegun.items():
-                remote.sent_at = now
+                # If the broker has none, a worker has taken it and keeps silent, so its time runs.
+                remote.sent_at, remote.began_at = now, now if is_empty else math.inf
                 remote.is_stranded = task in scoop.queue.movable
                 if remote.is_stranded:
                     scoop.queue.remove(task)
