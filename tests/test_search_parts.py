@@ -299,6 +299,11 @@ def test_what_is_penalised_is_worse_than_all_the_rest(values):
     assert np.nanmax(values[is_out], initial=-np.inf) < values[~is_out].min(initial=np.inf)
 
 
+def test_a_cliff_can_be_asked_to_be_high():
+    values = np.array([[-50, -50, *range(10)]]).T
+    assert penalised(values, 5).sum() == 2 and not penalised(values, 6).any()
+
+
 def test_a_gap_in_a_long_tail_is_no_cliff():
     tail = [-30, -90, -200, -350, -500, -700]
     assert not penalised(np.array([[*tail, *range(10)]]).T).any()

@@ -9,6 +9,7 @@ import numpy as np
 from ..indexing import blocks
 from ..record.record import Record
 from ..space.base import Space
+from ..space.product import ProductSpace
 from ..surrogates.feasibility import Feasibility
 from ..surrogates.gaussian_process import GaussianProcess
 from ..surrogates.ridge import Ridge
@@ -26,6 +27,8 @@ _GROWTH_TO_TUNE = 1.2
 _MOST_LINEAR_FEATURES = 500
 # A smaller share of penalties is simply floored, which takes less time than a second model.
 _SHARE_PENALISED, _LEAST_FEASIBLE = 0.1, 5
+# Numbers converge, so the best rows form a tight cluster, and only a far higher cliff shows a penalty.
+_HEIGHT_AMONG_NUMBERS = 30
 
 
 def window_for(space: Space) -> int:
@@ -62,6 +65,8 @@ class Predictor:
         self.objectives = len(record.weights) if self._is_front else 1
         self._models = [self._model() for _ in range(self.objectives)]
         self._feasibility = Feasibility(self._model())
+        has_numbers = isinstance(self._space, ProductSpace) and bool(self._space.is_number.any())
+        self._height = _HEIGHT_AMONG_NUMBERS * has_numbers
         self._linear: list[Ridge | None] = [None] * self.objectives
         self._keys: dict[bytes, np.ndarray | None] = {}
         self._tune_at = self._seen = self._focused_at = 0.0
@@ -116,7 +121,7 @@ class Predictor:
             self._focus_on_front(features, scores[places], tunes)
             return
         model, values = self._models[0], scores[places, 0]
-        is_out = penalised(values[:, None])
+        is_out = penalised(values[:, None], self._height)
         self._has_cliff = bool(is_out.mean() > _SHARE_PENALISED and (~is_out).sum() >= _LEAST_FEASIBLE)
         if self._has_cliff:
             self._feasibility.fit(features, values, is_out, tunes)

@@ -61,15 +61,15 @@ def lifted(targets: np.ndarray) -> np.ndarray:
     return (heights - heights.mean()) / heights.std()
 
 
-def penalised(scores: np.ndarray) -> np.ndarray:
-    """Which rows failed, or lie below a cliff in some objective."""
+def penalised(scores: np.ndarray, height: float = 0.0) -> np.ndarray:
+    """Which rows failed, or lie below a cliff in some objective, over ``height`` times the spread on top."""
     found = np.asarray(~(scores > -HUGE).all(axis=1))
     for values in scores.T:
-        found |= values <= _foot_of_cliff(np.sort(values[~found & (values < HUGE)]))
+        found |= values <= _foot_of_cliff(np.sort(values[~found & (values < HUGE)]), height)
     return found
 
 
-def _foot_of_cliff(ordered: np.ndarray) -> float:
+def _foot_of_cliff(ordered: np.ndarray, height: float) -> float:
     """A cliff is a gap wider than all above it and than the upper half below, as none in a long tail is."""
     (feet,) = np.diff(ordered).nonzero()
     gaps, above = ordered[feet + 1] - ordered[feet], ordered[-1:] - ordered[feet + 1]
@@ -77,5 +77,6 @@ def _foot_of_cliff(ordered: np.ndarray) -> float:
     widest_above = np.append(np.maximum.accumulate(gaps[:0:-1])[::-1], 0)
     least = np.maximum(np.maximum(_WIDER * widest_above, _SHARE_OF_THE_SPREAD * above), _FLATTER * below)
     is_cliff = (gaps > np.maximum(above, below)) | ((gaps > least) & (feet > 0))
+    is_cliff &= gaps > height * above
     cliffs = feet[:-_LEVELS_ABOVE_A_CLIFF][is_cliff[:-_LEVELS_ABOVE_A_CLIFF]]
     return float(ordered[cliffs[-1]]) if len(cliffs) else -np.inf
