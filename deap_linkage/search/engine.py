@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -45,6 +45,7 @@ class Engine:
         #: What gives the groups that the parts have measured.
         self._findings: dict[str, Callable[[], dict[Group, float]]] = {}
         self._listed: list[Part] = []
+        self._grouping: Grouping | None = None
         self._renew_at, self._has_waited = float("inf"), False
         space, parts = context.space, self.scheduler.parts
         if record.front is not None:
@@ -123,16 +124,20 @@ class Engine:
         return [SharedBase(views, must_wait), Tracing(views), *(Probing(view, self._hint) for view in views)]
 
     def ask(self, trial: int) -> np.ndarray:
-        if self._context.record.count >= self._renew_at and self._grouping.groups is not None:
-            self._renew_listed_parts()
+        if (
+            self._context.record.count >= self._renew_at
+            and self._grouping
+            and self._grouping.groups is not None
+        ):
+            self._renew_listed_parts(self._grouping.groups)
         return self.scheduler.ask(trial)
 
-    def _renew_listed_parts(self) -> None:
+    def _renew_listed_parts(self, groups: Sequence[Group]) -> None:
         context = self._context
         self._renew_at = _GROWTH_TO_RENEW * context.record.count
         self.scheduler.parts = [part for part in self.scheduler.parts if part not in self._listed]
         # Where the groups are small, their own searches go first.
-        if self._has_waited or max(map(self._bits, self._grouping.groups or [()])) >= _LEAST_LISTED_BITS:
+        if self._has_waited or max(map(self._bits, groups or [()])) >= _LEAST_LISTED_BITS:
             view = View(context, context.elite)
             self._listed = [*self._listed_parts(view, lambda: False), _Transfer(view)]
             for part in self._listed:
@@ -141,7 +146,7 @@ class Engine:
         self._has_waited = True
 
     def separates(self, group: Group) -> bool:
-        return "grouping" in self._findings and self._grouping.separates(group)
+        return self._grouping is not None and self._grouping.separates(group)
 
     def findings(self) -> dict[Group, float]:
         """Groups that the parts have measured directly, and their strengths."""
