@@ -165,12 +165,14 @@ def lock(_):
 
 
 def refuse_what_does_not_pickle():
-    for function, item in (lambda _: 0, 0), (lock, 0), (id, lock(0)):
+    # A failed map's other tasks fail later, and must not be raised in the next.
+    for function, item in [(lambda _: 0, 0), (id, lock(0)), (lock, 0)] * 20:
         try:
             dl.ChunkedMap(futures.map)(function, [item] * 4)
         except TypeError as error:
             print("result", error)
-    print("result", dl.ChunkedMap(futures.map)(abs, [-1, -2]))
+        answers = dl.ChunkedMap(futures.map)(abs, [-1, -2])
+    print("result", answers)
 
 
 def report():

@@ -18,6 +18,8 @@ from copy import copy
 from functools import cache, partial
 from typing import Any
 
+from .calls import Failure
+
 # The broker is pinged this often. Its silence is borne for long, unless a death explains it.
 _PING_SECONDS, _PATIENCE, _PATIENCE_AFTER_A_DEATH = 2, 120, 5
 # Behind a firewall a worker never connects, and answers through the broker.
@@ -121,7 +123,8 @@ def packed(value: Any) -> bytes:
 def result_of(task: Any) -> Any:
     if task.exceptionValue is not None:
         raise task.exceptionValue
-    return pickle.loads(task.resultValue)
+    result = pickle.loads(task.resultValue)
+    return result.throw() if isinstance(result, Failure) else result
 
 
 def _run(origin: bytes, start: bytes | None, function: bytes, argument: bytes) -> bytes:
@@ -130,7 +133,11 @@ def _run(origin: bytes, start: bytes | None, function: bytes, argument: bytes) -
         _await_connection(origin)
     if start:
         _send_by_broker(origin, start)
-    return pickle.dumps(pickle.loads(function)(pickle.loads(argument)))
+    try:
+        return pickle.dumps(pickle.loads(function)(pickle.loads(argument)))
+    except BaseException as error:
+        # SCOOP would raise it in whichever map is waiting by then.
+        return pickle.dumps(Failure(error))
 
 
 @cache
